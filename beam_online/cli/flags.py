@@ -89,6 +89,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     add("--categorical", type=names, default=[], metavar="COLS", help="keep these as text, whatever they look like")
     add("--missing", type=names, default=[], metavar="WORDS", help="more ways to write an empty cell, such as NA,-999")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="default: the header's, of comma, tab, semicolon and bar")
+    add("--no-quotes", action="store_true", help="a quote is text like any other, as in many TSV files")
     add("--decimal", choices=[".", ","], metavar="MARK", help='"." or ","; the other then sets thousands apart')
     add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--input-format", choices=["csv", "jsonl", "parquet"], help="default: by the file's suffix, or else csv")

@@ -22,7 +22,12 @@ class Inputs:
         self.learner = learner
         self.notes: list[str] = []
         self.dialect = Dialect(
-            arguments.input_format, arguments.encoding, arguments.delimiter, arguments.decimal, tuple(arguments.missing)
+            format=arguments.input_format,
+            encoding=arguments.encoding,
+            delimiter=arguments.delimiter,
+            decimal=arguments.decimal,
+            missing=tuple(arguments.missing),
+            has_quotes=not arguments.no_quotes,
         )
         if learner.positive is not None:  # It is compared with cells, so it is read as one.
             positive = Cells(self.dialect, None).name(learner.positive) or learner.positive

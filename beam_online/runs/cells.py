@@ -15,6 +15,8 @@ MAYBE_TEXT = frozenset(["NA", "na", "None", "none", "Null", "NaT", "-", "?", "."
 """Empty among numbers and times. Among names, NA may be Namibia."""
 
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)")
+WITH_UNIT = re.compile(r"[-+]?[$€£] ?[-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]*\s?[-%$€£]|\([0-9][0-9.,]*\)")
+"""As accounts are kept: with a currency, a percent sign, or a negative in brackets or with its minus last."""
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0+")
 _SPACES = " '\u00a0\u202f\u2019"
 _GROUPED = {
@@ -83,8 +85,7 @@ class Cells:
                 return float(text)
         except ValueError:
             pass
-        way_out = "check --decimal" if is_punctuated_number(text) else "if the column is text, name it in --categorical"
-        return Unreadable(cell, f"{shown(cell)} is not a number; {way_out}")
+        return Unreadable(cell, f"{shown(cell)} is not a number; {_way_out(text)}")
 
     def whole(self, cell: str) -> object:
         value = self.number(cell)
@@ -131,6 +132,12 @@ class Cells:
 
     def verbatim(self, cell: str) -> str | None:
         return None if cell in self.declared else cell
+
+
+def _way_out(text: str) -> str:
+    if is_punctuated_number(text):
+        return "check --decimal"
+    return "save it as a plain one" if WITH_UNIT.fullmatch(text) else "if the column is text, name it in --categorical"
 
 
 def is_punctuated_number(text: str) -> bool:

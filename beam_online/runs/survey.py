@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from beam_online.keyed.targets import TRUTHS
 from beam_online.keyed.times import read_time
 from beam_online.ml._core.inputs import shown
 from beam_online.runs import storage
-from beam_online.runs.cells import NUMBER, Cells, Kind, is_punctuated_number
+from beam_online.runs.cells import NUMBER, WITH_UNIT, Cells, Kind, is_punctuated_number
 from beam_online.runs.source import Row, require_columns
 from beam_online.runs.tables import Dialect, InputError, Table, opened
 
@@ -21,14 +22,13 @@ SAMPLE_ROWS = 2_000
 _SAMPLE_CELLS = 500_000
 _SAMPLE_CHARACTERS = 32_000_000
 _HEADERS = 100
+_NAME_LENGTH = 60
 
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
 """Digits that a number would not keep."""
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DAY_AND_MONTH = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}( |$)")
 _DAY_COUNT = re.compile(r"4[0-9]{4}(\.[0-9]+)?")
-_WITH_UNIT = re.compile(r"[-+]?[$€£] ?[-+]?[0-9][0-9.,]*|[-+]?[0-9][0-9.,]*\s?[-%$€£]|\([0-9][0-9.,]*\)")
-"""As accounts are kept: with a currency, a percent sign, or a negative in brackets or with its minus last."""
 
 
 def expand(patterns: Sequence[str]) -> tuple[str, ...]:
@@ -96,10 +96,14 @@ class Survey:
         if self.rows and not self.headers:
             require_columns(f"the first {len(self.rows):,} records of {self.title}", self.names, names)
 
+    def _raw(self, name: str) -> list[Any]:
+        """Spaces count in the text of JSON and Parquet, and not around a cell."""
+        values = [row.get(name) for row in self.rows]
+        return [value and value.strip() for value in values] if self.format == "csv" else values
+
     def _values(self, name: str) -> list[Any]:
         """Those that are there."""
-        values = (row.get(name) for row in self.rows)
-        read = (self.cells.time(value) if isinstance(value, str) else value for value in values)
+        read = (self.cells.time(value) if isinstance(value, str) else value for value in self._raw(name))
         return [value for value in read if not is_empty(value)]
 
     def is_nested(self, name: str) -> bool:
@@ -130,7 +134,7 @@ class Survey:
     def _look_of(self, value: object) -> Kind:
         if not isinstance(value, str):
             return Kind.TRUTH if isinstance(value, bool) else Kind.NUMBER
-        if NUMBER.fullmatch(value.replace("\u2212", "-")) or is_punctuated_number(value) or _WITH_UNIT.fullmatch(value):
+        if NUMBER.fullmatch(value.replace("\u2212", "-")) or is_punctuated_number(value) or WITH_UNIT.fullmatch(value):
             return Kind.NUMBER
         if value.lower() in ("true", "false"):
             return Kind.TRUTH
@@ -138,8 +142,10 @@ class Survey:
         return Kind.DATE if is_date else Kind.TEXT
 
     def text(self, name: str, kind: Kind) -> Kind:
-        if "NA" not in self.dialect.missing and any(row.get(name) == "NA" for row in self.rows):
+        if "NA" not in self.dialect.missing and "NA" in self._raw(name):
             self.notes.append(f'"NA" in column "{name}" is read as text; if it means empty, give --missing NA')
+        if twins := _spelt_two_ways([value for value in self._raw(name) if isinstance(value, str)]):
+            self.notes.append(f'column "{name}" has both {twins[0]!a} and {twins[1]!a}, which are read as different')
         return kind
 
     def check_numbers(self, name: str) -> None:
@@ -152,7 +158,7 @@ class Survey:
                 f'{where} has numbers such as {shown(odd[0])}; name the decimal mark, with --decimal "," or '
                 '--decimal "." (the other then sets thousands apart)'
             )
-        if _are_many(odd := list(filter(_WITH_UNIT.fullmatch, refused)), values):
+        if _are_many(odd := list(filter(WITH_UNIT.fullmatch, refused)), values):
             raise InputError(
                 f"{where} has values such as {shown(odd[0])}; save them as plain numbers, or name it in --categorical"
             )
@@ -177,7 +183,10 @@ class Survey:
             way_out = "" if "--time-format" in errors[0] else "; check --time-format"
             raise InputError(f'cannot read the times in column "{name}" of {self.title}: {errors[0]}{way_out}')
         if values and self.cells.time_format is None and all(_DAY_COUNT.fullmatch(str(value)) for value in values):
-            self.notes.append(f'column "{name}" is read as epoch seconds, though it looks like a spreadsheet\'s days')
+            raise InputError(
+                f'column "{name}" of {self.title} has {values[0]}, which could be a spreadsheet\'s count of days; '
+                "save it as dates or, if it is seconds, give --time-format s"
+            )
 
     def check_answers(self, name: str, positive: str | None) -> None:
         """The labels of a binary model."""
@@ -199,6 +208,17 @@ def _named_rows(table: Table) -> Iterator[Row]:
     if table.cells is None:
         return iter(table.objects)
     return (row if isinstance(row, Unreadable) else dict(zip(table.names, row)) for row in table.cells)
+
+
+def _spelt_two_ways(texts: list[str]) -> tuple[str, str] | None:
+    """Two names that differ only in case, in spaces, or in how Unicode writes a letter."""
+    spellings: dict[str, str] = {}
+    for text in texts:
+        if 0 < len(text) <= _NAME_LENGTH:
+            first = spellings.setdefault(" ".join(unicodedata.normalize("NFKC", text).casefold().split()), text)
+            if first != text:
+                return first, text
+    return None
 
 
 def _are_many(some: Sequence[object], values: Sequence[object]) -> bool:

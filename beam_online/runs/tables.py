@@ -33,7 +33,7 @@ class InputError(ValueError):
 
 
 class DamagedInputError(InputError):
-    """No option would help: the file was cut short, or is broken."""
+    """The file was cut short, or is broken."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +45,11 @@ class Dialect:
     delimiter: str | None = None
     decimal: str | None = None
     missing: tuple[str, ...] = ()
+    has_quotes: bool = True
+
+    def rows(self, lines: Iterable[str], delimiter: str, strict: bool) -> Any:
+        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)
 
     def format_of(self, path: str) -> str:
         suffix = path.lower().removesuffix(".gz").rpartition(".")[2]
@@ -78,7 +83,7 @@ def opened(path: str, dialect: Dialect, wanted: Collection[str], only_wanted: bo
                 if format == "jsonl":
                     yield Table(objects=_objects(path, lines))
                 else:
-                    yield _delimited(path, lines, dialect.delimiter or _DELIMITERS, wanted)
+                    yield _delimited(path, lines, dialect, wanted)
     except UnicodeError:
         name = dialect.encoding.removesuffix("-sig")
         raise InputError(f"{path} is not {name} text; name its --encoding, such as cp1252 or utf-16") from None
@@ -129,7 +134,7 @@ def _parquet(path: str, file: Any, wanted: Collection[str] | None) -> Table:
     return Table(names, objects=objects())
 
 
-def _delimited(path: str, lines: Iterator[str], delimiters: str, wanted: Collection[str]) -> Table:
+def _delimited(path: str, lines: Iterator[str], dialect: Dialect, wanted: Collection[str]) -> Table:
     csv.field_size_limit(MAX_LINE)
     head: list[str] = []
     size = 0
@@ -138,8 +143,8 @@ def _delimited(path: str, lines: Iterator[str], delimiters: str, wanted: Collect
         size += len(line)
     if not "".join(head).strip():  # Jobs that write many files leave empty ones.
         return Table(objects=(Unreadable(line, f"{path} has no header") for line in lines if line.strip()))
-    delimiter, start = _find_header(path, head, delimiters, wanted)
-    rows = _rows(path, itertools.chain(head[start:], lines), delimiter, start)
+    delimiter, start = _find_header(head, dialect, wanted)
+    rows = _rows(path, dialect.rows(itertools.chain(head[start:], lines), delimiter, strict=True), start)
     names = next(rows)
     assert isinstance(names, list)
     return Table([name.strip() for name in names], delimiter, cells=_without_total(path, rows, delimiter))
@@ -158,12 +163,12 @@ def _without_total(path: str, rows: Iterator[Line], delimiter: str) -> Iterator[
         yield row
 
 
-def _find_header(path: str, head: list[str], delimiters: str, wanted: Collection[str]) -> tuple[str, int]:
+def _find_header(head: list[str], dialect: Dialect, wanted: Collection[str]) -> tuple[str, int]:
     """The delimiter and the line that show the most wanted names; failing that, the first full line of the table."""
     candidates: dict[tuple[str, int], tuple[int, bool, int]] = {}
-    for delimiter in delimiters:
+    for delimiter in dialect.delimiter or _DELIMITERS:
         rows = {
-            number: next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            number: next(dialect.rows([line], delimiter, strict=False))
             for number, line in enumerate(head)
             if line.strip()
         }
@@ -174,9 +179,8 @@ def _find_header(path: str, head: list[str], delimiters: str, wanted: Collection
     return max(candidates, key=candidates.__getitem__)
 
 
-def _rows(path: str, lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[Line]:
+def _rows(path: str, rows: Any, skipped: int) -> Iterator[Line]:
     """The header, and then the rows that hold something."""
-    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     done = 0
     try:
         header = next(rows)
@@ -193,9 +197,10 @@ def _rows(path: str, lines: Iterator[str], delimiter: str, skipped: int) -> Iter
                     yield row
                 else:
                     message = f"{path}, line {skipped + done + 1}: {len(row)} cells, where the header has {width}"
-                    yield Unreadable(delimiter.join(row)[:10_000], message)
+                    yield Unreadable(rows.dialect.delimiter.join(row)[:10_000], message)
             done = rows.line_num
-    except csv.Error as error:
+    except csv.Error:
         raise DamagedInputError(
-            f"{path}, line {skipped + done + 1}: a quote is not closed, or one inside a cell is not doubled ({error})"
+            f"{path}, line {skipped + done + 1}: a quote is not closed, or one inside a cell is not doubled; "
+            "if quotes are ordinary text in this file, give --no-quotes"
         ) from None

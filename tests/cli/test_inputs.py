@@ -100,6 +100,7 @@ AMBIGUOUS = {
     "'$1.5'; save them as plain numbers": CLEAN.replace("1.5", "$1.5").replace("1400", "$2"),
     "--time-format": CLEAN.replace("2024-04-0", "04/04/202"),
     '"ms"': CLEAN.replace("2024-04-0", "171210240000"),
+    "45383, which could be a spreadsheet's count of days": CLEAN.replace("2024-04-0", "4538"),
     "must hold numbers, and has 'UP'": CLEAN.replace(",10\n", ",UP\n").replace(",20\n", ",UP\n"),
     "is not utf-8 text; name its --encoding": CLEAN.replace("NA", "Zürich").encode("cp1252"),
 }
@@ -115,6 +116,23 @@ def test_a_broken_file_never_passes_for_a_shorter_one(refusal):
     assert "line 3: a quote is not closed" in refusal(CLEAN.replace("NA", '"NA'), status=1)
     assert "not a whole gzip file" in refusal(gzip.compress(CLEAN.encode())[:-9], name="in.csv.gz", status=1)
     assert "as Parquet" in refusal(b"PAR1 and no more", name="in.parquet", status=1)
+
+
+def test_quotes_can_be_ordinary_text(refusal):
+    content = 'sales\ttitle\n1\t"Heat" again\n2\t"Up\n3\t12"\n'
+    assert "give --no-quotes" in refusal(content, roles=["--target", "sales"], status=1)
+    records = read(content, "--no-quotes", roles=["--target", "sales"])
+    assert [record["title"] for record in records] == ['"Heat" again', '"Up', '12"']
+
+
+@pytest.mark.parametrize("twin", ["ZÜRICH", "Zu\u0308rich", "Zürich "])
+def test_a_name_that_is_spelt_two_ways_is_pointed_out(capsys, twin):
+    read("\n".join(json.dumps({"shop": shop, "t": 1, "sales": 2}) for shop in ("Zürich", twin)), name="in.jsonl")
+    assert f"column \"shop\" has both 'Z\\xfcrich' and {twin!a}" in capsys.readouterr().err
+
+
+def test_a_lone_negative_in_brackets_is_rejected_with_the_way_out():
+    assert read(CLEAN.replace("1400", "(14)"))[2]["price"].message.endswith("save it as a plain one")
 
 
 def test_other_formats_are_named(refusal):
