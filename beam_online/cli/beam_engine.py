@@ -1,16 +1,18 @@
 """Runs a job on Apache Beam."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import apache_beam as beam
 import msgspec
 from apache_beam.metrics.metric import MetricsFilter
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
 from beam_online.beam import LearnPerKey
 from beam_online.beam.write_run import write_parts
+from beam_online.cli.local_workers import watched
 from beam_online.runs import storage
 from beam_online.runs.folder import TALLY
 from beam_online.runs.job import Job, Outcome
@@ -22,13 +24,16 @@ _LOCAL_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 
 
 def prepare(job: Job) -> Callable[[], Outcome]:
-    pipeline = beam.Pipeline(options=_options(job.engine_options))
+    options = _options(job.engine_options)
+    pipeline = beam.Pipeline(options=options)
     events = _read(pipeline, "events", job.events)
     labels = None if job.labels is None else _read(pipeline, "labels", job.labels)
     outputs = events | LearnPerKey(job.learner, labels=labels, until=job.until, resume=job.resume)
     tally = write_parts(outputs, job.folder, job.encoding)
     _ = tally | "Hand over the tally" >> beam.Map(_hand_over, job.folder.at(TALLY))
-    return functools.partial(_run, pipeline, job)
+    run = functools.partial(_run, pipeline, job)
+    has_processes = options.view_as(DirectOptions).direct_running_mode == "multi_processing"
+    return functools.partial(watched, run) if has_processes else run
 
 
 def _options(words: list[str]) -> PipelineOptions:
@@ -67,10 +72,8 @@ def _run(pipeline: beam.Pipeline, job: Job) -> Outcome:
     with storage.reading(handover) as file:
         tally = msgspec.json.decode(file.read(), type=Tally)
     storage.remove([handover])
-    counters: dict[str, int] = {}
-    for counter in result.metrics().query(MetricsFilter().with_namespace(f"beam_online.{job.learner.name}"))[
-        "counters"
-    ]:
-        name = counter.key.metric.name
-        counters[name] = counters.get(name, 0) + counter.result
+    own = MetricsFilter().with_namespace(f"beam_online.{job.learner.name}")
+    counters: Counter[str] = Counter()
+    for counter in result.metrics().query(own)["counters"]:
+        counters[counter.key.metric.name] += counter.result
     return Outcome(tally, counters)

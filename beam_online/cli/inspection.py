@@ -25,6 +25,8 @@ def main(arguments: argparse.Namespace) -> None:
     if not folder.is_finished():
         raise ValueError(f"{arguments.folder} is not the folder of a finished run: it has no summary.json")
     records = latest_records(folder, arguments.key)
+    for output in ("metrics", "alerts"):
+        folder.require_whole(output)
     try:
         if arguments.key is None:
             _show_run(folder, records)

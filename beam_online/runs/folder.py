@@ -34,6 +34,8 @@ class Manifest(msgspec.Struct, frozen=True):
     sizes: dict[str, int]
     next_position: int
     """Where a resumed run goes on numbering its rows."""
+    others: dict[str, dict[str, int]] = {}
+    """The sizes of the other outputs' parts. Only their readers mind, so those that are not wanted may be removed."""
 
 
 class RunFolder:
@@ -76,6 +78,11 @@ class RunFolder:
         if odd := sorted(manifest.sizes.items() ^ self._part_sizes("models").items()):
             raise StateError(f"{self.path} is damaged: models/{odd[0][0]} was removed, added or cut after the run")
         return manifest
+
+    def require_whole(self, output: str) -> None:
+        """Raises a `StateError` if a part that a finished run wrote is gone or cut."""
+        if lost := self.manifest().others.get(output, {}).items() - self._part_sizes(output).items():
+            raise StateError(f"{self.path} is damaged: {output}/{min(lost)[0]} was removed or changed after the run")
 
     def _read(self, name: str, kind: type) -> Any:
         try:
@@ -126,7 +133,8 @@ class RunFolder:
         """Call it last of all. Every output then has its folder, however empty."""
         for output in () if storage.is_url(self.path) else OUTPUTS:
             os.makedirs(self.at(output), exist_ok=True)
-        manifest = Manifest(FORMAT, self._part_sizes("models"), next_position)
+        sizes = {output: self._part_sizes(output) for output in OUTPUTS}
+        manifest = Manifest(FORMAT, sizes.pop("models"), next_position, sizes)
         storage.publish(self.at(_MANIFEST), msgspec.json.encode(manifest) + b"\n")
         storage.publish(self.at(SUMMARY), json.dumps(summary, indent=2).encode() + b"\n")
 

@@ -233,6 +233,50 @@ def test_a_killed_run_leaves_no_summary_and_the_resumed_run_whole(first):
     assert len(written("predictions")) == summary()["predictions"]
 
 
+@pytest.mark.heavy
+def test_a_worker_process_that_dies_fails_the_run_and_does_not_hang_it(monkeypatch):
+    Path("sitecustomize.py").write_text("import os\nif 'WORKER_ID' in os.environ: os.kill(os.getpid(), 9)")
+    monkeypatch.setenv("PYTHONPATH", os.getcwd(), prepend=os.pathsep)
+    words = ["run", save("in.csv", sales()), *ROLES, "--model", MODEL, "--out", "out"]
+    command = [sys.executable, "-m", "beam_online.cli", *words, "--", "--direct_running_mode=multi_processing"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert "a worker process died" in done.stderr.splitlines()[-1]
+    assert contents("out") == {}
+
+
+def flip(part):
+    data = part.read_bytes()
+    part.write_bytes(data[:-9] + (b"B" if data[-9:-8] == b"A" else b"A") + data[-8:])
+
+
+def drop_a_line(part):
+    part.write_bytes(part.read_bytes().partition(b"\n")[2])
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, drop_a_line, flip], ids=lambda damage: damage.__name__)
+def test_every_command_refuses_damaged_models_in_one_line(first, capsys, damage):
+    (part,) = Path("first/models").glob("part-*")
+    damage(part)
+    resume = ["run", "in.csv", *ROLES, "--model", MODEL, "--resume", "first", "--out", "out"]
+    for words in resume, ["inspect", "first"], ["report", "first"]:
+        assert main(words) == 1
+        (line,) = capsys.readouterr().err.splitlines()
+        assert part.name in line
+    assert contents("out") == {}
+
+
+def test_a_lost_output_is_missed_only_by_the_commands_that_read_it(first, capsys):
+    for part in Path("first/scored").iterdir():
+        part.unlink()
+    assert main(["inspect", "first"]) == main(["report", "first"]) == 0
+    part = next(Path("first/metrics").iterdir())
+    drop_a_line(part)
+    assert main(["inspect", "first"]) == main(["report", "first"]) == 1
+    assert capsys.readouterr().err.count(f"metrics/{part.name} was removed or changed") == 2
+    assert run("in.csv", *ROLES, "--resume", "first") == 0
+
+
 def test_every_argument_of_a_learner_is_a_flag():
     given = vars(parse(["run", "in.csv", "--out", "out", "--model", MODEL]))
     assert {field.name for field in dataclasses.fields(Learner)} - given.keys() == {"metrics"}

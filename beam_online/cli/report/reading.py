@@ -45,6 +45,8 @@ class Run:
 
     def records(self, output: str, kind: type[_Record]) -> Iterator[_Record]:
         """In no order. Of an unfinished run they include the whole lines of parts that are still being written."""
+        if self.summary is not None:
+            self.folder.require_whole(output)
         done: set[str] = set()
         for _ in range(2):  # A part that is renamed during the first round is found in the second.
             sizes = storage.sizes(self.folder.at(output))
