@@ -48,7 +48,7 @@ class Dialect:
     has_quotes: bool = True
 
     def rows(self, lines: Iterable[str], delimiter: str, strict: bool) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=strict)
 
     def format_of(self, path: str) -> str:
