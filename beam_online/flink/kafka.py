@@ -16,8 +16,12 @@ from pyflink.datastream.connectors.kafka import (
 
 __all__ = ["Kafka"]
 
-_TRANSACTION_TIMEOUT = {"transaction.timeout.ms": str(15 * 60 * 1_000)}
-"""The most that a broker allows by default. It refuses Flink's own default, which is an hour."""
+_PRODUCER = {
+    # The most that a broker allows by default. It refuses Flink's own default, which is an hour.
+    "transaction.timeout.ms": str(15 * 60 * 1_000),
+    # The producer's whole buffer. At the default of 1 MiB, one large rejected record would fail every restart.
+    "max.request.size": str(32 * 2**20),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +57,8 @@ class Kafka:
         """Messages are committed with each checkpoint.
 
         They are stamped in event time, so give the topic `message.timestamp.type=LogAppendTime`. Otherwise a broker
-        deletes those of old events at once, and refuses those that the end of time releases.
+        deletes those of old events at once, and refuses those that the end of time releases. Raise its
+        `max.message.bytes` too: a model or a rejected record can be past the default of 1 MiB.
         """
         schema = KafkaRecordSerializationSchema.builder().set_topic(topic)
         sink = (
@@ -63,6 +68,6 @@ class Kafka:
             .set_delivery_guarantee(DeliveryGuarantee.EXACTLY_ONCE)
             .set_transactional_id_prefix(f"{self.group}-{topic}")
         )
-        for name, value in {**_TRANSACTION_TIMEOUT, **self.properties}.items():
+        for name, value in {**_PRODUCER, **self.properties}.items():
             sink.set_property(name, value)
         stream.sink_to(sink.build()).name(topic).uid(f"kafka/write/{topic}")
