@@ -1,18 +1,33 @@
+import json
 import re
+import shutil
 import sys
 import types
 
 import pytest
 from support.datasets import ROOT
+from support.manual import Shell, blocks, sections
 from support.specimens import learning_classes
 
 from beam_online import ml
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RUN_AS_WRITTEN = {
+    "README.md": ["beam-online"],
+    "docs/command-line.md": ["The command line"],
+    "docs/beam.md": ["Beam YAML"],
+    "docs/flink.md": [  # By test_manual.py in tests/flink and tests/cluster.
+        "Files, with no cluster",
+        "2. Create the topics",
+        "3. Submit the job",
+        "4. Send events",
+        "5. Stop with a savepoint, and upgrade",
+    ],
+}
 
 
 def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return blocks(page.read_text("utf-8"), "python")
 
 
 def name_of(page):
@@ -31,6 +46,45 @@ def test_the_python_on_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatc
     script = types.ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", script)
     exec(compile(program, name_of(page), "exec"), vars(script))
+
+
+def test_make_demo_writes_a_report(tmp_path):
+    shell = Shell(tmp_path, rows=500)
+    (tmp_path / ".venvs").mkdir()
+    (tmp_path / ".venvs" / "demo").symlink_to(tmp_path)
+    # The environment is made already, and `make test` is what is running.
+    shell.provide("make", shutil.which("make"), "-f", ROOT / "Makefile", "-o", ".venvs/demo/ready", "-o", "test")
+    assert "500 events" in shell.run(*blocks(sections("README.md")["beam-online"], "sh"))
+    assert "<html" in (tmp_path / "out" / "flights" / "report.html").read_text("utf-8")
+
+
+@pytest.mark.heavy
+def test_the_first_commands_print_what_their_page_shows(tmp_path):
+    section = sections("docs/command-line.md")["The command line"]
+    printed = " ".join(Shell(tmp_path).run(*blocks(section, "sh")).split())
+    assert " ".join(blocks(section, "text")[0].split()) in printed
+    assert 'Key "UA" had learned' in printed
+
+
+@pytest.mark.heavy
+def test_the_yaml_pipeline_writes_predictions(tmp_path):
+    for module in ("jsonschema", "pandas"):
+        pytest.importorskip(module, reason="Beam YAML needs apache-beam[yaml]")
+    section, shell = sections("docs/beam.md")["Beam YAML"], Shell(tmp_path, rows=500)
+    (tmp_path / "flights.csv").write_bytes(shell.flights)
+    (tmp_path / "pipeline.yaml").write_text(*blocks(section, "yaml"))
+    shell.run(*blocks(section, "sh"))
+    found = [json.loads(line) for part in tmp_path.glob("out/predictions*") for line in part.read_text().splitlines()]
+    assert len(found) > 490
+    assert any(record["prediction"] for record in found)
+
+
+@pytest.mark.parametrize("page", [name_of(page) for page in PAGES if page.name != "recipes.md"])
+def test_commands_that_no_test_runs_say_so(page):
+    """tests/examples runs the recipes."""
+    written = {heading: text for heading, text in sections(page).items() if blocks(text, "sh|yaml|dockerfile")}
+    silent = [heading for heading, text in written.items() if "No test runs" not in " ".join(text.split())]
+    assert silent == RUN_AS_WRITTEN.get(page, [])
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
