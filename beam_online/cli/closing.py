@@ -1,6 +1,5 @@
 """What is printed of a finished run: its counts, the model beside its baselines and challengers, and its rejections."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,11 +7,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from beam_online import ml
+from beam_online.cli.comparison import BASELINES, best_of, scalar_metrics
 from beam_online.cli.terminal import console, printable
 from beam_online.runs.summary import Tally
-
-BASELINES = {"last": "baseline: last label", "mean": "baseline: mean or majority"}
 
 
 def show(summary: Mapping[str, Any], tally: Tally, folder: str) -> None:
@@ -33,11 +30,6 @@ def counted(count: int, things: str) -> str:
     return f"{count:,} {things.removesuffix('s') if count == 1 else things}"
 
 
-def scalar_metrics(scores: Mapping[str, Any]) -> list[str]:
-    """A confusion matrix fits in no cell."""
-    return [name for name, value in scores["metrics"].items() if not isinstance(value, dict | list)]
-
-
 def show_scores(scores: Mapping[str, Any]) -> None:
     """The best of each metric is in bold."""
     rows = {
@@ -45,7 +37,7 @@ def show_scores(scores: Mapping[str, Any]) -> None:
         **{f"challenger: {name}": values for name, values in scores.get("challengers", {}).items()},
         **{BASELINES[name]: values for name, values in scores["baselines"].items() if values},
     }
-    metrics = scalar_metrics(scores)
+    metrics = scalar_metrics(scores["metrics"])
     if not metrics:
         return
     best = {metric: best_of(metric, [values.get(metric) for values in rows.values()]) for metric in metrics}
@@ -59,20 +51,6 @@ def show_scores(scores: Mapping[str, Any]) -> None:
     for name, values in scores["baselines"].items():
         if values.get(first) is not None and best_of(first, [values[first], rows["model"][first]]) == values[first]:
             console().print(f"The model does not beat the {name} baseline on {printable(first)}.", style="yellow")
-
-
-@functools.lru_cache(maxsize=256)
-def bigger_is_better(metric: str) -> bool | None:
-    """None for a metric of the user's own, of which a folder does not tell which way is better."""
-    if metric not in ml.metrics.__all__ or metric in ("Rolling", "ConfusionMatrix"):
-        return None
-    return bool(getattr(ml.metrics, metric)().bigger_is_better)
-
-
-def best_of(metric: str, values: list[float | None]) -> float | None:
-    if (is_bigger := bigger_is_better(metric)) is None:
-        return None
-    return (max if is_bigger else min)((value for value in values if value is not None), default=None)
 
 
 def _cell(value: float | None, best: float | None) -> Text:

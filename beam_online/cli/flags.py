@@ -83,7 +83,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     add("--name", help="of the learner, in step names and counters")
     add("--on-change", choices=["fail", "reset"], help="when the resumed run has another structure (default: fail)")
     add("--ttl", metavar="DURATION", help="forget a key that is idle this long")
-    add("--max-state-bytes", type=int, metavar="N", help="past this a key stops learning (default: 32 MB)")
+    add("--max-state-bytes", type=int, metavar="N", help="past this a key stops learning (default: 32 MiB)")
 
     add = parser.add_argument_group("reading files").add_argument
     add("--categorical", type=names, default=[], metavar="COLS", help="keep these as text, whatever they look like")

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 
 from beam_online import ml
 from beam_online.cli import closing
+from beam_online.cli.comparison import scalar_metrics
 from beam_online.cli.terminal import console, printable
 from beam_online.keyed.outbox import Record
 from beam_online.runs.folder import RunFolder
@@ -44,7 +45,7 @@ def _show_run(folder: RunFolder, records: dict[str, Record]) -> None:
     summary = folder.summary()
     busiest = heapq.nlargest(_SHOWN, records, key=lambda key: records[key]["n_learned"])
     totals = _totals(folder, set(busiest))
-    metrics = closing.scalar_metrics(summary)
+    metrics = scalar_metrics(summary["metrics"])
     closing.show_counts(summary, 0)
     closing.show_scores(summary)
     closing.show_rejections(summary, {})

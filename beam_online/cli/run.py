@@ -22,7 +22,7 @@ from beam_online.runs.encoding import Encoding
 from beam_online.runs.folder import RunFolder
 from beam_online.runs.job import Engine, Job, Outcome
 
-_CAUSE = re.compile(r"^[\w.]*(?:Error|Exception): (.+?)(?: \[while running .*)?$", re.MULTILINE)
+_CAUSE = re.compile(r"^(?:[\w.]*(?:Error|Exception): )+(.+?)(?: \[while running .*)?$", re.MULTILINE)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -1,27 +1,20 @@
-"""A look at an input's first rows, before any engine starts: its columns, their types, and what would be misread."""
+"""What an input's first rows tell: its columns' types, and what would be misread."""
 
-import itertools
-import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from beam_online.keyed.forms import Unreadable
-from beam_online.keyed.records import MAX_FEATURES, canonical_text, is_empty
+from beam_online.keyed.records import canonical_text, is_empty
 from beam_online.keyed.targets import TRUTHS
 from beam_online.keyed.times import read_time
 from beam_online.ml._core.inputs import shown
-from beam_online.runs import storage
 from beam_online.runs.cells import NUMBER, WITH_UNIT, Cells, Kind, is_punctuated_number
-from beam_online.runs.source import Row, require_columns
-from beam_online.runs.tables import Dialect, InputError, Table, opened
+from beam_online.runs.sample import Sample
+from beam_online.runs.tables import Dialect, InputError
 
-SAMPLE_ROWS = 2_000
-_SAMPLE_CELLS = 500_000
-_SAMPLE_CHARACTERS = 32_000_000
-_HEADERS = 100
 _NAME_LENGTH = 60
 
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}")
@@ -31,70 +24,15 @@ _DAY_AND_MONTH = re.compile(r"[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{1,4}( |$)")
 _DAY_COUNT = re.compile(r"4[0-9]{4}(\.[0-9]+)?")
 
 
-def expand(patterns: Sequence[str]) -> tuple[str, ...]:
-    """Each pattern's files in order of name, and each file once."""
-    files: list[str] = []
-    for pattern in patterns:
-        found = storage.matches(pattern.removeprefix("file://"))
-        if not found and os.path.isdir(pattern):
-            raise InputError(f'{pattern} is a folder; name its files, as in "{os.path.join(pattern, "*.csv")}"')
-        if not found and os.path.exists(pattern):
-            raise InputError(f"{pattern} is not a regular file, and input is read twice; save it first")
-        if not found:
-            raise InputError(f"no file matches {pattern}")
-        # Not the real path: a link's own name may be what tells the format.
-        files.extend(file if storage.is_url(file) else os.path.abspath(file) for file in found)
-    return tuple(dict.fromkeys(files))
-
-
-class Survey:
+class Survey(Sample):
     """`notes` gathers what was read one way where the user may have meant another."""
 
     def __init__(
         self, patterns: Sequence[str], dialect: Dialect, time_format: str | None, wanted: Collection[str]
     ) -> None:
-        self.files = expand(patterns)
-        self.title = os.path.basename(self.files[0]) + (" and the other files" if len(self.files) > 1 else "")
-        self.dialect = dialect
+        super().__init__(patterns, dialect, wanted)
         self.cells = Cells(dialect, time_format)
-        self.format = dialect.format_of(self.files[0])
-        if odd := [file for file in self.files if dialect.format_of(file) != self.format]:
-            raise InputError(f"{self.files[0]} and {odd[0]} are in different formats; an input has one")
         self.notes: list[str] = []
-        self.headers: dict[str, list[str]] = {}
-        self.delimiter = ""
-        self.rows: list[dict[str, Any]] = []
-        self.unreadable: list[Unreadable] = []
-        self._room = 1.0
-        for index, file in enumerate(self.files):
-            if index < _HEADERS or self._room > 0:
-                with opened(file, dialect, wanted, only_wanted=False) as table:
-                    self._sample(file, table)
-        self.names = list(dict.fromkeys(itertools.chain(*self.headers.values(), *self.rows)))
-        if self.unreadable and not self.rows:
-            raise InputError(self.unreadable[0].message)
-
-    def _sample(self, file: str, table: Table) -> None:
-        if len(table.names) > MAX_FEATURES:
-            raise InputError(f"{file} has {len(table.names):,} columns, and the limit is {MAX_FEATURES:,}")
-        if table.names:
-            self.headers[file] = table.names
-            self.delimiter = self.delimiter or table.delimiter
-        rows = _named_rows(table)
-        while self._room > 0 and (row := next(rows, None)) is not None:
-            if isinstance(row, Unreadable):
-                self.unreadable.append(row)
-                self._room -= 1 / SAMPLE_ROWS
-            else:
-                self.rows.append(row)
-                size = sum(len(value) for value in row.values() if isinstance(value, str | list | dict))
-                self._room -= max(1 / SAMPLE_ROWS, len(row) / _SAMPLE_CELLS, size / _SAMPLE_CHARACTERS)
-
-    def require(self, names: Collection[str]) -> None:
-        for file, header in self.headers.items():
-            require_columns(os.path.basename(file), header, names)
-        if self.rows and not self.headers:
-            require_columns(f"the first {len(self.rows):,} records of {self.title}", self.names, names)
 
     def _raw(self, name: str) -> list[Any]:
         """Spaces count in the text of JSON and Parquet, and not around a cell."""
@@ -202,12 +140,6 @@ class Survey:
             raise InputError(f"{has}, so --positive {positive} would read {shown(twins[0])} as false; spell them alike")
         elif seen and positive not in seen:
             self.notes.append(f"in its first rows, {has} and never {shown(positive)}, so they are all false")
-
-
-def _named_rows(table: Table) -> Iterator[Row]:
-    if table.cells is None:
-        return iter(table.objects)
-    return (row if isinstance(row, Unreadable) else dict(zip(table.names, row)) for row in table.cells)
 
 
 def _spelt_two_ways(texts: list[str]) -> tuple[str, str] | None:

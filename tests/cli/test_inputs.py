@@ -11,7 +11,7 @@ import pytest
 from beam_online.cli.main import main, parse
 from beam_online.cli.run import checked_job
 from beam_online.keyed.forms import Unreadable
-from beam_online.runs import survey, tables
+from beam_online.runs import sample, tables
 
 CLEAN = "shop,t,price,sales\n007,2024-04-03,1.5,10\nNA,2024-04-04,,20\n7,2024-04-05,1400,\n"
 RECORDS = [
@@ -183,7 +183,7 @@ def test_the_time_may_be_a_feature_too():
 
 
 def test_types_are_fixed_by_the_first_rows(monkeypatch):
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 2)
     records = read("sales,size\n1,S\n1,M\n1,38\n1,40\n1,42\n", roles=["--target", "sales"])
     assert [record["size"] for record in records] == ["S", "M", "38", "40", "42"]
 

@@ -19,7 +19,7 @@ from support import datasets
 import beam_online
 from beam_online import Learner, Pooled, load_models, ml
 from beam_online.cli.main import main, parse
-from beam_online.runs import storage, survey
+from beam_online.runs import sample, storage
 from beam_online.runs.folder import RunFolder
 
 MODEL = "StandardScaler() | LinearRegression()"
@@ -147,7 +147,7 @@ def test_a_failure_leaves_no_summary_and_the_resumed_run_whole(first, capsys, mo
     assert run("in.csv", *ROLES, "--resume", "first", model="LinearRegression()") == 1
     assert "belongs to another structure" in capsys.readouterr().err
 
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", 2)
     Path("cut.csv.gz").write_bytes(gzip.compress(Path(save("long.csv", sales(3_000))).read_bytes())[:-500])
     assert run("cut.csv.gz", *ROLES, "--resume", "first") == 1
     (line,) = capsys.readouterr().err.splitlines()

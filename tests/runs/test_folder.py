@@ -4,10 +4,9 @@ import pickle
 from pathlib import Path
 
 import pytest
+from support.folders import write_run
 
 from beam_online import Learner, load_models, ml
-from beam_online.keyed.outbox import OUTPUTS
-from beam_online.runs import storage
 from beam_online.runs.checkpoints import Checkpoints
 from beam_online.runs.encoding import Encoding
 from beam_online.runs.folder import RunFolder
@@ -23,19 +22,11 @@ def learner(model=MEAN):
 
 
 def write(path, definition):
-    folder = RunFolder(path)
-    outputs = definition.replay(ROWS)
-    for output in OUTPUTS:
-        file = storage.writing(folder.at(f"{output}/part-0.{Encoding().suffix(output)}"))
-        writer = Encoding().writer(file, output)
-        writer.write(getattr(outputs, output))
-        writer.close()
-    folder.finish(Tally.of(folder, compiled=False).summary("replay"))
-    return folder, outputs
+    return RunFolder(path), write_run(path, definition, ROWS)
 
 
 def test_the_summary_counts_the_outputs(tmp_path):
-    summary = write(tmp_path, learner())[0].summary()
+    summary = Tally.of(write(tmp_path, learner())[0], compiled=False).summary("replay")
     assert (summary["predictions"], summary["scored"], summary["keys"]) == (60, 60, 6)
     assert (summary["rejected"], summary["rejected_labels"]) == ({"missing_time": 1}, {})
     # A key's labels rise by 12, and its first is met by 0.

@@ -6,7 +6,8 @@ from datetime import datetime, timezone
 import jinja2
 
 from beam_online import __version__
-from beam_online.cli.closing import bigger_is_better, counted
+from beam_online.cli.closing import counted
+from beam_online.cli.comparison import bigger_is_better, scalar_metrics
 from beam_online.cli.report import charts, ranking, scores, wording
 from beam_online.cli.report.answers import Answers
 from beam_online.cli.report.incidents import Alerts, reasons_of
@@ -67,7 +68,7 @@ def _template() -> jinja2.Template:
         counts_over_time=charts.counts_over_time,
         is_count=wording.is_count,
         matrices=scores.matrices,
-        scalar_metrics=scores.scalar_metrics,
+        scalar_metrics=scalar_metrics,
         ENOUGH_LABELS=ranking.ENOUGH_LABELS,
         VERSION=__version__,
     )

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from beam_online.cli.closing import bigger_is_better
+from beam_online.cli.comparison import bigger_is_better
 from beam_online.cli.report.scores import Scores, lead_metric
 from beam_online.cli.report.wording import NO_VALUE, as_number
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from beam_online.cli.closing import BASELINES, best_of
+from beam_online.cli.comparison import BASELINES, best_of
 from beam_online.cli.report import charts
 from beam_online.cli.report.reading import Count, Run, Time
 from beam_online.cli.report.timeline import Timeline
@@ -79,7 +79,7 @@ class Scores:
 
     def _add_overall(self, row: _Row) -> None:
         time = row.time.timestamp()
-        if time > self.running.last:
+        if self.total is None or row.total.n > self.total.n:  # A straggler's row is written last, with an old time.
             self.total = row.total
         self.intervals.add(time, _flat(row), max(row.n, 1))
         self.running.add(time, _flat(row.total))
@@ -110,10 +110,6 @@ def _flat(scores: Total) -> dict[Hashable, float]:
         for metric, given in values.items()
         if (value := as_number(given)) is not None
     }
-
-
-def scalar_metrics(total: Total) -> list[str]:
-    return [name for name, value in total.metrics.items() if not isinstance(value, dict | list)]
 
 
 def lead_metric(total: Total) -> str | None:

@@ -166,6 +166,12 @@ def test_any_value_of_a_metric(tmp_path, report, score):
     assert not re.search(r"\b(nan|inf)\b", (tmp_path / "report.html").read_text("utf-8"))
 
 
+def test_the_total_includes_a_straggler_whose_interval_is_not_the_last(tmp_path, report):
+    rows = [metrics_row("", 40, 1, 2), metrics_row("", 41, 1, 2, time="2024-01-01T00:00:00Z")]
+    write_lines(tmp_path / "metrics" / "part-0.jsonl", rows)
+    assert "over 41 labels" in report()
+
+
 def test_examples_of_rejections_differ_where_they_can(tmp_path, report):
     messages = ["same"] * 5 + ["other", "third", "fourth"]
     records = [{"kind": "label", "reason": "bad_target", "message": message, "record": "{}"} for message in messages]
