@@ -1,6 +1,7 @@
 """A leaf's streaming histogram of one feature, with the labels of each bin."""
 
-from typing import Final
+import math
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -16,16 +17,7 @@ _MAX_CATEGORIES: Final = 256
 _SIDE: Final = 0.25  # How much the neighbouring bins count in a likelihood.
 
 
-class Lesson:
-    """A label as histograms take it: a weight, and an `amount` for one `slot` of a bin's row."""
-
-    def __init__(self, slot: i64, amount: float, w: float, max_bins: i64) -> None:
-        self.slot = slot
-        self.amount = amount
-        self.w = w
-        self.max_bins = max_bins
-
-
+@final
 class Bins(Stateful):
     """A value counts in the bin of the nearest centre.
 
@@ -40,15 +32,19 @@ class Bins(Stateful):
     def __init__(self, column: i64, width: i64) -> None:
         self.column = column
         self.width = width
-        self.centres = Floats()
+        self.centres = zeros(0)
         self.sums = zeros(width)
         self.count = 0.0  # The size as a float: converting it is a call.
+        self.found: tuple[float, i64] = (math.nan, 0)  # The last search: a row is mostly learned after its prediction.
 
     def size(self) -> i64:
         return len(self.centres)
 
     def nearest(self, value: float) -> i64:
         """The row of a value's bin, or 0 when there are none."""
+        sought, row = self.found
+        if value == sought:
+            return row
         centres = self.centres
         low: i64 = 0
         count: i64 = len(centres)
@@ -59,12 +55,14 @@ class Bins(Stateful):
             half = count >> 1
             low += half & -i64(value > centres[low + half])
             count -= half
-        return low + 1 + i64(value + value > centres[low] + centres[low + 1])
+        row = low + 1 + i64(value + value > centres[low] + centres[low + 1])
+        self.found = (value, row)
+        return row
 
-    def add(self, row: i64, value: float, numeric: bool, lesson: Lesson) -> None:
-        """`row` is `nearest(value)`."""
+    def add(self, value: float, numeric: bool, slot: i64, amount: float, w: float, max_bins: i64) -> None:
+        """Adds `w` to the weight of a value's bin, and `amount` to one `slot` of its row."""
         size: i64 = len(self.centres)
-        slot, amount, w = lesson.slot, lesson.amount, lesson.w
+        row = self.nearest(value)
         if slot >= self.width:
             self.width = slot + 1
             self.sums = widened(self.sums, size + 1, self.width, 0.0)
@@ -72,11 +70,7 @@ class Bins(Stateful):
             if not numeric and size >= _MAX_CATEGORIES:
                 row = 0
             # If a bin has over twice its share, some pair of neighbours has less, and merging them gains.
-            elif (
-                not numeric
-                or size < lesson.max_bins
-                or self.sums[row * self.width] * self.count > 2.0 * (self.sums[0] + w)
-            ):
+            elif not numeric or size < max_bins or self.sums[row * self.width] * self.count > 2.0 * (self.sums[0] + w):
                 row = self._open(row + 1 if row == 0 or value > self.centres[row - 1] else row, value)
                 size += 1
         sums, at = self.sums, row * self.width
@@ -85,7 +79,7 @@ class Bins(Stateful):
         if row:
             sums[at] += w
             sums[at + slot] += amount
-        if numeric and size > lesson.max_bins:
+        if numeric and size > max_bins:
             self._merge_lightest()
 
     def _open(self, row: i64, value: float) -> i64:
@@ -100,6 +94,7 @@ class Bins(Stateful):
         for at in range(row * width, (row + 1) * width):
             sums[at] = 0.0
         self.count += 1.0
+        self.found = (math.nan, 0)
         self.centres, self.sums = centres, sums
         return row
 
@@ -121,6 +116,7 @@ class Bins(Stateful):
         for _k in range(width):
             sums = pop(sums)[0]
         self.count -= 1.0
+        self.found = (math.nan, 0)
         self.centres, self.sums = pop(centres)[0], sums
 
     def weigh(self, row: i64, smooth: bool, answer: Floats) -> float:

@@ -1,7 +1,7 @@
 """Turns a row into an array with one slot for each feature, once for all the trees of a model."""
 
 import math
-from typing import Any, Final
+from typing import Any, Final, final
 
 from mypy_extensions import i64
 
@@ -21,6 +21,7 @@ SPARSE: Final = 1
 CATEGORICAL: Final = 2
 
 
+@final
 class Columns(Stateful):
     """An absent feature is NaN (0 if it is sparse), and a category as its number. First values fix the kinds."""
 

@@ -1,6 +1,7 @@
 """One tree or many, behind the verbs of a classifier or a regressor."""
 
-from typing import Any
+from operator import attrgetter
+from typing import Any, final
 
 from mypy_extensions import i64
 from typing_extensions import Self
@@ -19,6 +20,7 @@ from beam_online.ml.tree.nodes import Plan, Tree
 from beam_online.ml.tree.targets import Classes, largest
 
 
+@final
 class Grove(Stateful):
     """Trees are planted at the first example, so that a key that has learned nothing costs next to nothing."""
 
@@ -122,17 +124,8 @@ class Grove(Stateful):
     def n_leaves(self) -> int:
         return (self.n_nodes() + len(self.trees)) // 2
 
-    def depth(self) -> int:
-        return max([0] + [int(tree.height[0]) for tree in self.trees])
-
-    def argument(self, model: object, name: str) -> Any:
-        """A model's arguments are kept once, in its plan. `height` is otherwise River's count of levels."""
-        for argument, _ in signature_of(type(model)).defaults:
-            if argument == name:
-                return getattr(self.plan, name)
-        if name == "height":
-            return self.depth() + 1 if self.trees else 0
-        raise AttributeError(f"{type(model).__name__!r} object has no attribute {name!r}")
+    def levels(self) -> int:
+        return max([0] + [int(tree.height[0]) + 1 for tree in self.trees])
 
     def _loaded(self) -> None:
         planted = len(self.trees) == self.plan.n_models and self.plan.target.outputs() > 0
@@ -144,6 +137,9 @@ register_part(Grove, {"plan": CHILD, "trees": list[made_by("plant")]})  # type: 
 
 def register_trees(cls: type, tag: str, tunable: list[str]) -> None:
     register(cls, tag, learned={"grove": CHILD}, tunable=tunable)
+    # Arguments are kept once, in the plan. A `__getattr__` that led there would slow the call of every verb.
+    for name, _ in signature_of(cls).defaults:
+        setattr(cls, name, property(attrgetter(f"grove.plan.{name}")))
 
 
 class GroveClassifier(Classifier):
@@ -152,8 +148,10 @@ class GroveClassifier(Classifier):
         self.labels = plan.target.labels
         self.grove = Grove(plan, n_models)
 
-    def __getattr__(self, name: str) -> Any:
-        return self.grove.argument(self, name)
+    @property
+    def height(self) -> int:
+        """The most nodes on a path, as in River, unless the model has an argument of this name."""
+        return self.grove.levels()
 
     @property
     def n_nodes(self) -> int:
@@ -214,8 +212,10 @@ class GroveRegressor(Regressor):
     def __init__(self, plan: Plan, n_models: int = 1) -> None:
         self.grove = Grove(plan, n_models)
 
-    def __getattr__(self, name: str) -> Any:
-        return self.grove.argument(self, name)
+    @property
+    def height(self) -> int:
+        """The most nodes on a path, as in River, unless the model has an argument of this name."""
+        return self.grove.levels()
 
     @property
     def n_nodes(self) -> int:

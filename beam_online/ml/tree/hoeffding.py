@@ -18,7 +18,7 @@ from beam_online.ml._core.arrays import Floats, Ints, append
 from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.state import made_by, register_part
 from beam_online.ml._core.vector import zeros
-from beam_online.ml.tree.bins import Bins, Lesson
+from beam_online.ml.tree.bins import Bins
 from beam_online.ml.tree.columns import CATEGORICAL
 from beam_online.ml.tree.grove import GroveClassifier, GroveRegressor, register_trees
 from beam_online.ml.tree.leaves import Leaf
@@ -29,7 +29,6 @@ from beam_online.ml.tree.targets import Classes, Numbers
 TUNABLE: Final = ["grace_period", "max_depth", "delta", "tau", "min_samples_leaf", "max_nodes"]
 TUNABLE_FOR_CLASSES: Final = [*TUNABLE, "split_criterion", "nb_threshold", "min_branch_fraction", "max_share_to_split"]
 TUNABLE_FOR_NUMBERS: Final = [*TUNABLE, "model_selector_decay", "min_samples_split"]
-_NO_PRIOR: Final = zeros(0)
 
 
 class HoeffdingPlan(Plan):
@@ -105,7 +104,27 @@ class HoeffdingTree(Tree):
         return Leaf()
 
     def learn(self, values: Floats, y: float, w: float) -> None:
-        self.teach(self.descend(values), values, y, w, self.plan.max_nodes - self.size(), False)
+        node = self.descend(values)
+        leaf = self._leaf_at(node)
+        rules = self.rules
+        if rules.regresses:
+            if rules.has_model:
+                self._test(node, leaf, values, y, w)
+        # Naive Bayes is most of the cost, so an older leaf tests it on a sample.
+        elif rules.chooses and (leaf.seen < 4.0 * float(rules.grace_period) or rules.random.below(8) == 0):
+            self._test(node, leaf, values, y, w)
+        self._count(node, leaf, values, y, w, self.plan.max_nodes - self.size())
+
+    def teach(self, node: i64, values: Floats, y: float, w: float, room: i64) -> float:
+        """Learns in a leaf, which may split if there is `room` for two nodes. Returns the loss that it had."""
+        if w == 0.0:
+            answer = self._plain_answer(node)
+            self.refine(node, values, answer)
+            return self.target.loss(answer, y)
+        leaf = self._leaf_at(node)
+        loss = self._test(node, leaf, values, y, w)
+        self._count(node, leaf, values, y, w, room)
+        return loss
 
     def refine(self, leaf: i64, values: Floats, answer: Floats) -> None:
         state = self.leaves[leaf]
@@ -114,43 +133,54 @@ class HoeffdingTree(Tree):
         if len(state.line):
             answer[0] = state.linear(self.plan.columns, values)
         elif not self.rules.regresses:
-            state.visit(self.plan.columns, values, answer, None)
+            state.bayes(self.plan.columns, values, answer)
 
     def _trusts_model(self, node: i64, leaf: Leaf) -> bool:
         return self.rules.has_model and leaf.lead >= 0.0 and self.weight(node) >= self.rules.nb_threshold
 
-    def teach(self, node: i64, values: Floats, y: float, w: float, room: i64, scored: bool = True) -> float:
-        """Learns in a leaf, which may split if there is `room` for two nodes. If `scored`, returns the loss it had."""
-        rules = self.rules
+    def _plain_answer(self, node: i64) -> Floats:
         answer = zeros(self.target.outputs())
         self.target.blend(self.tallies, node * self.target.width, 1.0, answer)
-        if w == 0.0:
-            self.refine(node, values, answer)
-            return self.target.loss(answer, y)
+        return answer
+
+    def _leaf_at(self, node: i64) -> Leaf:
+        """A node's state, ready to learn."""
         leaf = self.leaves[node]
         if leaf is None:
             leaf = self.leaves[node] = Leaf()
-        if not (rules.frugal and node and not leaf.bins and self._is_pure(node)):
-            rules.watch_columns(leaf)
+        if not (self.rules.frugal and node and not leaf.bins and self._is_pure(node)):
+            self.rules.watch_columns(leaf)
+        return leaf
+
+    def _test(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float) -> float:
+        """Tries a leaf's model against its plain answer, and returns the loss of the one that it trusted."""
+        rules = self.rules
         trusted = self._trusts_model(node, leaf)
-        lesson = Lesson(1, w * y, w, rules.max_bins) if rules.regresses else Lesson(1 + i64(y), w, w, rules.max_bins)
-        bayes = rules.has_model and not rules.regresses
-        if bayes and not scored:  # Naive Bayes is most of the cost, so an older leaf scores it on a sample.
-            bayes = rules.chooses and (leaf.seen < 4.0 * float(rules.grace_period) or rules.random.below(8) == 0)
-        plain = self.target.loss(answer, y) if scored or bayes else 0.0
-        leaf.visit(rules.columns, values, answer if bayes else _NO_PRIOR, lesson)
-        if rules.has_model and rules.regresses:
+        answer = self._plain_answer(node)
+        plain = self.target.loss(answer, y)
+        if not rules.has_model:
+            return plain
+        if rules.regresses:
             self._fit_line(node, leaf, values, y, w, answer)
-        modelled = self.target.loss(answer, y) if scored or bayes else 0.0
-        if rules.chooses and not rules.regresses:
-            leaf.lead += w * (plain - modelled)
+            modelled = self.target.loss(answer, y)
+        else:
+            modelled = 0.0 if leaf.verdict(rules.columns, values, answer) == i64(y) else 1.0
+            if rules.chooses:
+                leaf.lead += w * (plain - modelled)
+        return modelled if trusted else plain
+
+    def _count(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float, room: i64) -> None:
+        rules = self.rules
+        if rules.regresses:
+            leaf.count(rules.columns, values, 1, w * y, w, rules.max_bins)
+        else:
+            leaf.count(rules.columns, values, 1 + i64(y), w, w, rules.max_bins)
         self.add(node, y, w)
         leaf.seen += w if leaf.bins else 0.0
         if leaf.seen - leaf.tried >= float(rules.grace_period):
             leaf.tried = leaf.seen
             if room >= 2 and self.depth(node) < rules.depth_limit and not self._is_pure(node):
                 self._try_to_split(node, leaf)
-        return modelled if trusted else plain
 
     def _fit_line(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float, answer: Floats) -> None:
         """Replaces the mean in `answer` by the linear model's prediction, and then trains that model."""
@@ -225,8 +255,8 @@ class HoeffdingTree(Tree):
             heir = Leaf()
             heir.line = leaf.line[:]
             self.leaves[child] = heir
-        self.refresh(left + 1)
         self.refresh_up(left)
+        self.refresh_up(left + 1)
 
     def split(self, node: i64, feature: i64, cut: float) -> i64:
         self.leaves += [None, None]

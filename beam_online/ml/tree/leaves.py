@@ -1,47 +1,68 @@
 """What a Hoeffding tree's leaf keeps beyond its tallies, and the two models that it may predict with."""
 
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from beam_online.ml._core.arrays import Floats, append
 from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.state import Stateful, made_by, register_part
-from beam_online.ml.tree.bins import Bins, Lesson
+from beam_online.ml._core.vector import zeros
+from beam_online.ml.tree.bins import Bins
 from beam_online.ml.tree.columns import CATEGORICAL, Columns
+from beam_online.ml.tree.targets import largest
 
 _MAX_DEVIATIONS: Final = 100.0
+_NO_ROW: Final = zeros(0)
 
 
+@final
 class Leaf(Stateful):
     def __init__(self) -> None:
         self.bins: list[Bins] = []
         self.seen = 0.0  # The weight that it has seen itself: its tallies also hold a part of its parent's.
         self.tried = 0.0  # What that was at its last attempt to split.
         self.lead = 0.0  # How much better its model has done than its majority or mean.
-        self.line = Floats()  # An intercept, then a slope for each standardised feature.
+        self.line = zeros(0)  # An intercept, then a slope for each standardised feature.
+        # The last row that naive Bayes judged, among how many classes, and its choice: that row is mostly learned next.
+        self.judged: tuple[Floats, i64, i64] = (_NO_ROW, 0, 0)
 
     def new_bins(self) -> Bins:
         return Bins(0, 2)
 
-    def visit(self, columns: Columns, values: Floats, prior: Floats, lesson: Lesson | None) -> None:
-        """Finds a row's bins once, for two jobs: naive Bayes on a `prior` that is not empty, and then a `lesson`."""
+    def count(self, columns: Columns, values: Floats, slot: i64, amount: float, w: float, max_bins: i64) -> None:
+        """Takes a row into the histograms, with its label as `Bins.add` takes it."""
+        self.judged = (_NO_ROW, 0, 0)
+        kinds = columns.kinds
+        for bins in self.bins:
+            value = values[bins.column]
+            if value == value:
+                bins.add(value, kinds[bins.column] != CATEGORICAL, slot, amount, w, max_bins)
+
+    def bayes(self, columns: Columns, values: Floats, answer: Floats) -> None:
+        """Turns the prior in `answer` into the posterior of naive Bayes."""
         total = 1.0
         kinds = columns.kinds
-        weighs = len(prior) > 0
         for bins in self.bins:
             value = values[bins.column]
             if value != value:
                 continue
             row = bins.nearest(value)
             numeric = kinds[bins.column] != CATEGORICAL
-            if row and weighs and (numeric or bins.centres[row - 1] == value):
-                total = bins.weigh(row, numeric, prior)
+            if row and (numeric or bins.centres[row - 1] == value):
+                total = bins.weigh(row, numeric, answer)
                 if not 1e-50 < total < 1e50:
-                    total = _normalize(prior, total)
-            if lesson is not None:
-                bins.add(row, value, numeric, lesson)
-        _normalize(prior, total)
+                    total = _normalize(answer, total)
+        _normalize(answer, total)
+        self.judged = (values, len(answer), largest(answer))
+
+    def verdict(self, columns: Columns, values: Floats, prior: Floats) -> i64:
+        """The likeliest class by naive Bayes. It may overwrite `prior`."""
+        row, classes, choice = self.judged
+        if classes == len(prior) and _are_equal(row, values):
+            return choice
+        self.bayes(columns, values, prior)
+        return largest(prior)
 
     def linear(self, columns: Columns, values: Floats) -> float:
         line = self.line
@@ -73,6 +94,15 @@ class Leaf(Stateful):
 
 
 register_part(Leaf, {"bins": list[made_by("new_bins")], "seen": float, "tried": float, "lead": float, "line": Floats})  # type: ignore[misc]
+
+
+def _are_equal(one: Floats, other: Floats) -> bool:
+    if len(one) != len(other):
+        return False
+    for slot in range(i64(len(one))):  # noqa: SIM110 (compiled code would call into Python for `==` or `all`)
+        if one[slot] != other[slot]:
+            return False
+    return True
 
 
 def _normalize(answer: Floats, total: float) -> float:

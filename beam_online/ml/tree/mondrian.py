@@ -1,12 +1,12 @@
 """Mondrian trees (Lakshminarayanan, Roy and Teh 2014)."""
 
 import math
-from typing import Final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from beam_online.ml._core.arguments import require_choice, require_positive
-from beam_online.ml._core.arrays import Floats, Ints, append
+from beam_online.ml._core.arrays import Floats, Ints, append, extend
 from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.state import register_part
 from beam_online.ml._core.vector import zeros
@@ -41,6 +41,7 @@ class MondrianPlan(Plan):
 register_part(MondrianPlan, PLAN)
 
 
+@final
 class MondrianTree(Tree):
     """Each split has the `time` at which it came, and each node the box around its examples.
 
@@ -53,6 +54,7 @@ class MondrianTree(Tree):
         self.time = zeros(1)
         self.sides: i64 = 0
         self.box = Floats()
+        self.empty_boxes = Floats()  # The rows of two new nodes.
         self.loaded_corners = Ints()
 
     def _birth(self, node: i64) -> float:
@@ -73,8 +75,9 @@ class MondrianTree(Tree):
         for side in range(self.sides):
             low, high, value = box[at + 2 * side], box[at + 2 * side + 1], values[side]
             if low <= high and value == value:
-                total += max(max(low - value, value - high), 0.0) * scale[side]
-        return total
+                # x + |x| is twice max(x, 0), with no branch to mispredict.
+                total += ((low - value + abs(low - value)) + (value - high + abs(value - high))) * scale[side]
+        return 0.5 * total
 
     def learn(self, values: Floats, y: float, w: float) -> None:
         leaf = self.descend(values)
@@ -139,25 +142,14 @@ class MondrianTree(Tree):
         start, end = (values[side], self.box[at]) if below else (self.box[at + 1], values[side])
         cut = single(start + self.plan.random.uniform() * (end - start))
 
-        feature, former_cut, child = self.feature[node], self.cut[node], self.child[node]
-        left = self.split(node, side, cut if cut < end else start)
-        moved, leaf = (left + 1, left) if below else (left, left + 1)
-        self.feature[moved], self.cut[moved], self.child[moved] = feature, former_cut, child
-        if child:
-            self.parent[child] = moved
-            self.parent[child + 1] = moved
+        moved = self.split_above(node, side, cut if cut < end else start, i64(below))
         self.time = append(append(self.time, self.time[node]), self.time[node])
         self.time[node] = time
-        box, row = self.box, 2 * self.sides
-        for new in range(left, left + 2):
-            for k in range(row):
-                empty = -_NEVER if k & 1 else _NEVER
-                box = append(box, box[node * row + k] if new == moved else empty)
+        box, row = extend(self.box, self.empty_boxes), 2 * self.sides
+        for k in range(row):
+            box[moved * row + k] = box[node * row + k]
         self.box = box
-        for k in range(self.target.width):
-            self.tallies[moved * self.target.width + k] = self.tallies[node * self.target.width + k]
-        self.refresh(moved)
-        return leaf
+        return moved - 1 if below else moved + 1
 
     def _stretch(self, node: i64, values: Floats) -> bool:
         """Makes a box hold an example, and tells whether it had to grow."""
@@ -227,12 +219,17 @@ class MondrianTree(Tree):
 
     def widen(self) -> None:
         super().widen()
-        known, self.sides = self.sides, self.plan.columns.size()
-        if known != self.sides:
+        known = self.sides
+        if known != self.plan.columns.size():
+            self._count_sides()
             self.box = widened(self.box, self.size(), 2 * self.sides, _NEVER)
             for node in range(self.size()):
                 for side in range(known, self.sides):
                     self.box[2 * (node * self.sides + side) + 1] = -_NEVER
+
+    def _count_sides(self) -> None:
+        self.sides = self.plan.columns.size()
+        self.empty_boxes = Floats([_NEVER, -_NEVER] * (2 * self.sides))
 
     def keep(self, order: Ints) -> None:
         self.time = picked(self.time, 1, order)
@@ -273,7 +270,7 @@ class MondrianTree(Tree):
 
     @stored_boxes.setter
     def stored_boxes(self, stored: Floats) -> None:
-        self.sides = self.plan.columns.size()
+        self._count_sides()
         leaves, corners = self.those(True), self.loaded_corners
         count: i64 = 0
         for corner in corners:
@@ -296,7 +293,9 @@ class MondrianTree(Tree):
         for at in range(i64(len(order)) - 1, -1, -1):
             node, left = order[at], self.child[order[at]]
             expect(0.0 <= self.time[node] <= _NEVER, "a time for each split")
-            for k in range(row if left else 0):
+            if not left:
+                continue
+            for k in range(row):
                 one, other = self.box[left * row + k], self.box[(left + 1) * row + k]
                 self.box[node * row + k] = max(one, other) if k & 1 else min(one, other)
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 from mypy_extensions import i64
 
 from beam_online.ml._core.arguments import require_choice, require_count, require_non_negative, require_seed
-from beam_online.ml._core.arrays import Floats, Ints, append
+from beam_online.ml._core.arrays import Floats, Ints, append, extend
 from beam_online.ml._core.codecs import TALLIES, expect
 from beam_online.ml._core.random import Random
 from beam_online.ml._core.state import CHILD, Stateful
@@ -20,6 +20,10 @@ NONE: Final = -1
 
 SMOOTHINGS: Final = (None, "curtailment", "ctw")
 _LOG_2: Final = 0.6931471805599453
+_TWO_NONES: Final = Ints([NONE, NONE])
+_TWO_NOUGHTS: Final = Ints([0, 0])
+_TWO_ZEROS: Final = zeros(2)
+_TWO_ONES: Final = Floats([1.0, 1.0])
 
 
 def widened(rows: Floats, count: i64, width: i64, fill: float) -> Floats:
@@ -95,7 +99,9 @@ class Tree(Stateful):
         self.parent = Ints([NONE])
         self.height = Ints([0])
         self.unit = 1.0
-        self.mixture = zeros(1)  # The log of the prior-weighted sum of the evidence of all prunings below a node.
+        # The prior-weighted sum of the evidence of all prunings below a node is `factor * exp(exponent)`.
+        self.exponent = zeros(1)
+        self.factor = Floats([1.0])
         self.share = zeros(1)  # The part of that sum that comes from stopping at the node.
 
     def learn(self, values: Floats, y: float, w: float) -> None:
@@ -111,11 +117,7 @@ class Tree(Stateful):
         if node == leaf:
             self.refine(leaf, values, answer)
         if self.plan.weighs:
-            target, tallies, parent, share = self.target, self.tallies, self.parent, self.share
-            while node > 0:
-                node = parent[node]
-                if share[node] > 0.0:
-                    target.blend(tallies, node * target.width, share[node], answer)
+            self.target.blend_along(self.tallies, self.share, self.parent[node], self.parent, answer)
 
     def refine(self, leaf: i64, values: Floats, answer: Floats) -> None:
         """Improves on a leaf's plain answer."""
@@ -163,63 +165,91 @@ class Tree(Stateful):
         self.feature[node] = feature
         self.cut[node] = cut
         self.child[node] = left
-        for _ in range(2):
-            self.feature = append(self.feature, NONE)
-            self.child = append(self.child, 0)
-            self.cut = append(self.cut, 0.0)
-            self.parent = append(self.parent, node)
-            self.height = append(self.height, 0)
-            self.mixture = append(self.mixture, 0.0)
-            self.share = append(self.share, 0.0)
-            for _k in range(self.target.width):
-                self.tallies = append(self.tallies, 0.0)
+        self.feature = extend(self.feature, _TWO_NONES)
+        self.child = extend(self.child, _TWO_NOUGHTS)
+        self.cut = extend(self.cut, _TWO_ZEROS)
+        self.parent = append(append(self.parent, node), node)
+        self.height = extend(self.height, _TWO_NOUGHTS)
+        self.exponent = extend(self.exponent, _TWO_ZEROS)
+        self.factor = extend(self.factor, _TWO_ONES)
+        self.share = extend(self.share, _TWO_ZEROS)
+        for _k in range(self.target.width):
+            self.tallies = extend(self.tallies, _TWO_ZEROS)
+        self._lift(node, 1)
         return left
+
+    def split_above(self, node: i64, feature: i64, cut: float, side: i64) -> i64:
+        """Moves a node down to one `side`, 0 or 1, of a new split that takes its place. Returns where it went."""
+        former = (self.feature[node], self.cut[node], self.child[node], self.height[node])
+        moved = self.split(node, feature, cut) + side
+        self.feature[moved], self.cut[moved], self.child[moved], self.height[moved] = former
+        self.exponent[moved] = self.exponent[node]
+        self.factor[moved] = self.factor[node]
+        self.share[moved] = self.share[node]
+        tallies, width, left = self.tallies, self.target.width, self.child[moved]
+        for k in range(width):
+            tallies[moved * width + k] = tallies[node * width + k]
+        if left:
+            self.parent[left] = self.parent[left + 1] = moved
+            self._lift(node, self.height[moved] + 1)
+        return moved
+
+    def _lift(self, node: i64, least: i64) -> None:
+        """Makes a node's height at `least` so much, and its ancestors' to match."""
+        height, parent = self.height, self.parent
+        while node != NONE and height[node] < least:
+            height[node] = least
+            node, least = parent[node], least + 1
 
     def add(self, leaf: i64, y: float, w: float) -> None:
         self.target.add(self.tallies, leaf * self.target.width, y, w)
         self.refresh_up(leaf)
 
     def refresh_up(self, node: i64) -> None:
-        self._refresh_path(node, NONE)
-        if self.plan.weighs and self.target.unit(self.tallies, self.unit) != self.unit:
-            self.refresh_all()
-
-    def refresh(self, node: i64) -> None:
-        """Derives all that a node knows from its children."""
-        self._refresh_path(node, self.parent[node])
-
-    def _refresh_path(self, start: i64, end: i64) -> None:
-        """Refreshes the nodes from `start` up to, but without, `end`."""
-        target, tallies, child, parent, height = self.target, self.tallies, self.child, self.parent, self.height
-        width = target.width
-        node = start
-        while node != end:
-            left = child[node]
-            if left:
-                target.join(tallies, node * width, left * width, (left + 1) * width)
-                height[node] = 1 + max(height[left], height[left + 1])
-            else:
-                height[node] = 0
-            node = parent[node]
+        """Derives what each node knows from its children, from one up to the root."""
+        self.target.gather(self.tallies, self.child, node, self.parent)
         if self.plan.weighs:
-            self._weigh_path(start, end)
-
-    def _weigh_path(self, node: i64, end: i64) -> None:
-        """Context-tree weighting (Willems, Shtarkov and Tjalkens 1995): half for stopping, and half for going on."""
-        target, tallies, child, parent = self.target, self.tallies, self.child, self.parent
-        mixture, share, step, unit = self.mixture, self.share, self.plan.step, self.unit
-        while node != end:
-            stop = step * target.evidence(tallies, node * target.width, unit)
-            left = child[node]
-            if left:
-                go_on = mixture[left] + mixture[left + 1]
-                gap = abs(stop - go_on)
-                odds = math.exp(-gap) if gap < 36.0 else 0.0
-                mixture[node] = max(stop, go_on) + (math.log(1.0 + odds) if odds else 0.0) - _LOG_2
-                share[node] = (1.0 if stop > go_on else odds) / (1.0 + odds)
+            if self.target.unit(self.tallies, self.unit) == self.unit:
+                self._weigh(node, self.parent)
             else:
-                mixture[node] = stop
-            node = parent[node]
+                self.refresh_all()
+
+    def refresh_all(self) -> None:
+        first, following = self._bottom_up()
+        self.target.gather(self.tallies, self.child, first, following)
+        if self.plan.weighs:
+            self.unit = self.target.unit(self.tallies, self.unit)
+            self._weigh(first, following)
+
+    def _weigh(self, node: i64, following: Ints) -> None:
+        """Context-tree weighting (Willems, Shtarkov and Tjalkens 1995): half for stopping, and half for going on."""
+        child, exponent, factor, share, step = self.child, self.exponent, self.factor, self.share, self.plan.step
+        self.target.evidence(self.tallies, self.unit, node, following, exponent)
+        while node != NONE:
+            stop, left = step * exponent[node], child[node]
+            if left:
+                go_on, total = exponent[left] + exponent[left + 1], factor[left] * factor[left + 1]
+                if go_on - stop < 36.0:
+                    total = 1.0 + total * math.exp(go_on - stop)
+                    exponent[node], share[node] = stop - _LOG_2, 1.0 / total
+                else:  # No factor is under 1, so stopping is lost in the rounding.
+                    exponent[node], share[node] = go_on - _LOG_2, 0.0
+                if total > 1e100:
+                    exponent[node] += math.log(total)
+                    total = 1.0
+                factor[node] = total
+            else:
+                exponent[node] = stop
+            node = following[node]
+
+    def _bottom_up(self) -> tuple[i64, Ints]:
+        """All nodes as a chain, children first: the first, and the one that follows each."""
+        following = Ints([NONE] * self.size())
+        first: i64 = NONE
+        for node in self.top_down(0):
+            following[node] = first
+            first = node
+        return first, following
 
     def top_down(self, top: i64) -> Ints:
         """The nodes from `top` down, level by level."""
@@ -232,16 +262,6 @@ class Tree(Stateful):
             at += 1
         return order
 
-    def refresh_all(self) -> None:
-        order = self.top_down(0)
-        for _ in range(2):  # The unit comes from the root's tallies, which the first pass finds.
-            for at in range(len(order) - 1, -1, -1):
-                self.refresh(order[at])
-            unit = self.target.unit(self.tallies, self.unit)
-            if unit == self.unit or not self.plan.weighs:
-                return
-            self.unit = unit
-
     def widen(self) -> None:
         """Makes room for a new class or feature."""
         if len(self.tallies) != self.size() * self.target.width:
@@ -250,17 +270,17 @@ class Tree(Stateful):
 
     def prune(self) -> None:
         """Keeps the one pruning that context-tree weighting weighs most."""
-        order = self.top_down(0)
-        unit = self.target.unit(self.tallies, self.unit)
+        node, following = self._bottom_up()
         best = zeros(self.size())
-        for at in range(len(order) - 1, -1, -1):
-            node = order[at]
+        self.target.evidence(self.tallies, self.target.unit(self.tallies, self.unit), node, following, best)
+        while node != NONE:
             left = self.child[node]
-            best[node] = self.plan.step * self.target.evidence(self.tallies, node * self.target.width, unit)
+            best[node] *= self.plan.step
             if left:
                 if best[node] >= best[left] + best[left + 1]:
                     self.child[node] = 0
                 best[node] = max(best[node], best[left] + best[left + 1]) - _LOG_2
+            node = following[node]
         self.keep(self.top_down(0))
 
     def keep(self, order: Ints) -> None:
@@ -284,14 +304,18 @@ class Tree(Stateful):
         """Rebuilds all that is derived."""
         size = self.size()
         self.parent, self.height = Ints([NONE] * size), Ints([0] * size)
-        self.mixture, self.share = zeros(size), zeros(size)
+        self.exponent, self.factor, self.share = zeros(size), Floats([1.0] * size), zeros(size)
         for node in range(size):
             left = self.child[node]
             if self.feature[node] != NONE:
                 expect(0 < left < size - 1 and left % 2 == 1 and self.parent[left] == NONE, "one parent for each node")
                 self.parent[left] = node
                 self.parent[left + 1] = node
-        expect(len(self.top_down(0)) == size, "a path from the root to each node")
+        order = self.top_down(0)
+        expect(len(order) == size, "a path from the root to each node")
+        for at in range(i64(len(order)) - 1, 0, -1):
+            above = self.parent[order[at]]
+            self.height[above] = max(self.height[above], self.height[order[at]] + 1)
         self.refresh_all()
 
     def those(self, leaves: bool) -> Ints:

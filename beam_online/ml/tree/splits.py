@@ -1,15 +1,17 @@
 """The best way to split a leaf on one feature, read from its histogram."""
 
 import math
+from typing import final
 
 from mypy_extensions import i64
 
-from beam_online.ml._core.arrays import Floats, Ints
+from beam_online.ml._core.arrays import Floats, Ints, append, vec
 from beam_online.ml._core.vector import zeros
 from beam_online.ml.tree.bins import Bins
 from beam_online.ml.tree.singles import single
 
 
+@final
 class Split:
     """A candidate. `left` and `right` are sums of the rows of `bins`, and `merit` is the fall in impurity."""
 
@@ -19,15 +21,17 @@ class Split:
         self.variance = criterion == "variance"
         self.merit = 0.0
         self.cut = math.nan
-        self.group = Ints()
-        self.left = Floats()
-        self.right = Floats()
+        self.group = vec[i64]()
+        self.left = self.right = zeros(0)
 
     def search(self, categorical: bool, least: float) -> None:
         """Finds the best split that leaves a weight of `least` on each side."""
         bins = self.bins
         if not categorical:
-            count = self._scan(Ints(range(1, bins.size() + 1)), least)
+            in_order = vec[i64](capacity=bins.size())
+            for at in range(bins.size()):
+                in_order = append(in_order, at + 1)
+            count = self._scan(in_order, least)
             if count:
                 middle = 0.5 * (bins.centres[count - 1] + bins.centres[count])
                 self.cut = single(middle) if single(middle) < bins.centres[count] else bins.centres[count - 1]

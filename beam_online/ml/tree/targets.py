@@ -2,10 +2,13 @@
 
 A node's tallies are `width` floats in a flat array, from `at`. The first is always their weight. An answer is an array
 too: a probability for each class, or the one predicted number.
+
+Some methods take a chain of nodes, in which children come before their parents: `node`, `following[node]` and so on, up
+to a negative one. That is mostly a path to the root, and one call for all of it is much quicker than one for each node.
 """
 
 import math
-from typing import Any, Final
+from typing import Any, Final, final
 
 from mypy_extensions import i64
 
@@ -52,20 +55,24 @@ class Target(Stateful):
     def add(self, tallies: Floats, at: i64, y: float, w: float) -> None:
         raise NotImplementedError
 
-    def join(self, tallies: Floats, at: i64, left: i64, right: i64) -> None:
-        """Sets a node's tallies to those of two others together."""
+    def gather(self, tallies: Floats, child: Ints, node: i64, following: Ints) -> None:
+        """Sets the tallies of each split in a chain to those of its children together."""
         raise NotImplementedError
 
     def blend(self, tallies: Floats, at: i64, share: float, answer: Floats) -> None:
         """Moves an answer a `share` of the way to the node's own."""
         raise NotImplementedError
 
+    def blend_along(self, tallies: Floats, shares: Floats, node: i64, following: Ints, answer: Floats) -> None:
+        """`blend` for each node of a chain, by its own share."""
+        raise NotImplementedError
+
     def unit(self, tallies: Floats, former: float) -> float:
         """What `evidence` needs to know of the root. It changes seldom, as all the evidence changes with it."""
         return 1.0
 
-    def evidence(self, tallies: Floats, at: i64, unit: float) -> float:
-        """The log marginal likelihood of a node's labels, less what all prunings have in common.
+    def evidence(self, tallies: Floats, unit: float, node: i64, following: Ints, logs: Floats) -> None:
+        """Sets in `logs` the log marginal likelihood of the labels of each node of a chain, less what prunings share.
 
         It is minus the log loss that the node would have had, predicting each label from the earlier ones. That depends
         on the tallies alone and not on their order, so it is never stored, and survives merging.
@@ -89,6 +96,7 @@ class Target(Stateful):
         raise NotImplementedError
 
 
+@final
 class Classes(Target):
     """Tallies are the weight of each class. A Dirichlet prior of a half gives the Krichevsky-Trofimov estimator."""
 
@@ -120,20 +128,36 @@ class Classes(Target):
         tallies[at] += w
         tallies[at + 1 + i64(y)] += w
 
-    def join(self, tallies: Floats, at: i64, left: i64, right: i64) -> None:
-        for k in range(self.width):
-            tallies[at + k] = tallies[left + k] + tallies[right + k]
+    def gather(self, tallies: Floats, child: Ints, node: i64, following: Ints) -> None:
+        width = self.width
+        while node >= 0:
+            at, left = node * width, child[node] * width
+            if left:
+                for k in range(width):
+                    tallies[at + k] = tallies[left + k] + tallies[left + width + k]
+            node = following[node]
 
     def blend(self, tallies: Floats, at: i64, share: float, answer: Floats) -> None:
         each = share / (tallies[at] + self.prior)
         for k in range(self.width - 1):
             answer[k] = (1.0 - share) * answer[k] + each * (tallies[at + 1 + k] + self.dirichlet)
 
-    def evidence(self, tallies: Floats, at: i64, unit: float) -> float:
-        total = self.log_gamma_of_prior - log_gamma(self.prior + tallies[at]) - self.log_gamma_of_each
-        for k in range(at + 1, at + self.width):
-            total += log_gamma(self.dirichlet + tallies[k])
-        return total
+    def blend_along(self, tallies: Floats, shares: Floats, node: i64, following: Ints, answer: Floats) -> None:
+        while node >= 0:
+            if shares[node] > 0.0:
+                self.blend(tallies, node * self.width, shares[node], answer)
+            node = following[node]
+
+    def evidence(self, tallies: Floats, unit: float, node: i64, following: Ints, logs: Floats) -> None:
+        width, dirichlet, prior = self.width, self.dirichlet, self.prior
+        constant = self.log_gamma_of_prior - self.log_gamma_of_each
+        while node >= 0:
+            at = node * width
+            total = constant - log_gamma(prior + tallies[at])
+            for k in range(at + 1, at + width):
+                total += log_gamma(dirichlet + tallies[k])
+            logs[node] = total if tallies[at] > 0.0 else 0.0  # Exactly that of a new node, whatever the rounding.
+            node = following[node]
 
     def loss(self, answer: Floats, y: float) -> float:
         return 0.0 if largest(answer) == i64(y) else 1.0
@@ -162,10 +186,17 @@ register_part(Classes, {"labels": CHILD})
 
 _MEAN_PRIOR: Final = 0.1  # The weight of the prior on a node's mean, in examples.
 _SPREAD_PRIOR: Final = 0.25  # A node's variance before its labels are seen, as a share of the root's.
-_COUNTS: Final = 2000
-_MEAN_COST: Final = Floats([0.5 * math.log(1.0 + count / _MEAN_PRIOR) for count in range(_COUNTS)])
 
 
+def _evidence_of_weight(weight: float) -> float:
+    """The part of a node's evidence that does not depend on its labels' values."""
+    return log_gamma(1.0 + 0.5 * weight) - 0.5 * math.log(1.0 + weight / _MEAN_PRIOR)
+
+
+_EVIDENCE_OF_COUNT: Final = Floats([_evidence_of_weight(float(count)) for count in range(_HALVES)])
+
+
+@final
 class Numbers(Target):
     """Tallies are the mean and the summed squares about it. Evidence is that of a normal of unknown mean and spread."""
 
@@ -188,31 +219,43 @@ class Numbers(Target):
         tallies[at + 1] += gap * share
         tallies[at] += w
 
-    def join(self, tallies: Floats, at: i64, left: i64, right: i64) -> None:
-        weight = tallies[left] + tallies[right]
-        share = tallies[right] / weight if weight > 0.0 else 0.0
-        gap = tallies[right + 1] - tallies[left + 1]
-        tallies[at + 2] = tallies[left + 2] + tallies[right + 2] + gap * gap * (share * tallies[left])
-        tallies[at + 1] = tallies[left + 1] + gap * share
-        tallies[at] = weight
+    def gather(self, tallies: Floats, child: Ints, node: i64, following: Ints) -> None:
+        while node >= 0:
+            at, left = 3 * node, 3 * child[node]
+            if left:
+                first, second, mean = tallies[left], tallies[left + 3], tallies[left + 1]
+                share = second / (first + second) if second > 0.0 else 0.0
+                gap = tallies[left + 4] - mean
+                tallies[at] = first + second
+                tallies[at + 1] = mean + gap * share
+                tallies[at + 2] = tallies[left + 2] + tallies[left + 5] + gap * gap * (share * first)
+            node = following[node]
 
     def blend(self, tallies: Floats, at: i64, share: float, answer: Floats) -> None:
         answer[0] = (1.0 - share) * answer[0] + share * tallies[at + 1]
+
+    def blend_along(self, tallies: Floats, shares: Floats, node: i64, following: Ints, answer: Floats) -> None:
+        mean = answer[0]
+        while node >= 0:
+            share = shares[node]
+            mean = (1.0 - share) * mean + share * tallies[3 * node + 1]
+            node = following[node]
+        answer[0] = mean
 
     def unit(self, tallies: Floats, former: float) -> float:
         """The root's variance, rounded down to a power of two."""
         variance = max(1e-200, min(tallies[2] / tallies[0], 1e200)) if tallies[0] > 0.0 else 1.0
         return former if former <= variance < 2.0 * former else math.ldexp(0.5, math.frexp(variance)[1])
 
-    def evidence(self, tallies: Floats, at: i64, unit: float) -> float:
-        weight = tallies[at]
-        shape = 1.0 + 0.5 * weight
-        misfit = shape * math.log(1.0 + min(0.5 * tallies[at + 2] / (unit * _SPREAD_PRIOR), 1e300))
-        if 0.0 <= weight < 1.0 * _COUNTS:
-            count = i64(weight)
-            if _HALF_OF[count] == 0.5 * weight:  # A whole count, as most are.
-                return _LOG_GAMMA_OF_HALVES[count + 2] - misfit - _MEAN_COST[count]
-        return log_gamma(shape) - misfit - 0.5 * math.log(1.0 + weight / _MEAN_PRIOR)
+    def evidence(self, tallies: Floats, unit: float, node: i64, following: Ints, logs: Floats) -> None:
+        precision = 0.5 / (unit * _SPREAD_PRIOR)
+        halves, of_count = _HALF_OF, _EVIDENCE_OF_COUNT
+        while node >= 0:
+            weight = tallies[3 * node]
+            misfit = (1.0 + 0.5 * weight) * math.log(1.0 + min(tallies[3 * node + 2] * precision, 1e300))
+            count = i64(min(weight, _HALVES - 1.0))
+            logs[node] = (of_count[count] if halves[count] == 0.5 * weight else _evidence_of_weight(weight)) - misfit
+            node = following[node]
 
     def loss(self, answer: Floats, y: float) -> float:
         error = abs(answer[0] - y)
