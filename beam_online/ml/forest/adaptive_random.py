@@ -10,7 +10,7 @@ from beam_online.ml._core.arguments import require_between, require_choice, requ
 from beam_online.ml._core.arrays import Floats
 from beam_online.ml._core.state import CHILD, made_by, register_part
 from beam_online.ml.base.running import DriftDetector
-from beam_online.ml.tree.bins import Bins
+from beam_online.ml.tree.bins import empty_bins
 from beam_online.ml.tree.grove import GroveClassifier, GroveRegressor, register_trees
 from beam_online.ml.tree.hoeffding import (
     HOEFFDING_TREE,
@@ -64,7 +64,7 @@ class ForestPlan(HoeffdingPlan):
         while len(leaf.bins) < self.subset:
             column = self.random.below(size)
             if column not in [bins.column for bins in leaf.bins]:
-                leaf.bins.append(Bins(column, 2))
+                leaf.bins.append(empty_bins(column))
 
     def give_up(self, leaf: Leaf) -> None:
         """A leaf that drew only constant or absent features draws again."""

@@ -6,19 +6,19 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from beam_online.ml._core.arrays import Floats, append, pop
-from beam_online.ml._core.codecs import TALLIES, expect
-from beam_online.ml._core.state import Stateful, register_part
+from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.vector import zeros
 from beam_online.ml.tree.columns import MAX_NAMES
-from beam_online.ml.tree.nodes import widened
-from beam_online.ml.tree.singles import SINGLES, single
+from beam_online.ml.tree.nodes import are_equal, widened
+from beam_online.ml.tree.packing import Packer, Unpacker
+from beam_online.ml.tree.singles import single
 
 _MAX_CATEGORIES: Final = 256
 _SIDE: Final = 0.25  # How much the neighbouring bins count in a likelihood.
 
 
 @final
-class Bins(Stateful):
+class Bins:
     """A value counts in the bin of the nearest centre.
 
     As in Ben-Haim and Tom-Tov (2010), a value may open a bin, and two neighbours then merge. Here it does so only when
@@ -29,12 +29,12 @@ class Bins(Stateful):
     total, and row `b` belongs to `centres[b - 1]`.
     """
 
-    def __init__(self, column: i64, width: i64) -> None:
+    def __init__(self, column: i64, width: i64, centres: Floats) -> None:
         self.column = column
         self.width = width
-        self.centres = zeros(0)
-        self.sums = zeros(width)
-        self.count = 0.0  # The size as a float: converting it is a call.
+        self.centres = centres
+        self.sums = zeros((len(centres) + 1) * width)
+        self.count = float(len(centres))  # The size as a float: converting it is a call.
         self.found: tuple[float, i64] = (math.nan, 0)  # The last search: a row is mostly learned after its prediction.
 
     def size(self) -> i64:
@@ -136,37 +136,52 @@ class Bins(Stateful):
             total += p
         return total
 
-    @property
-    def stored_sums(self) -> Floats:
+    def pack(self, packer: Packer) -> None:
         """Leaves out the total and the weights when the rest gives them back exactly, as whole counts do."""
-        counts = Floats(capacity=len(self.sums))
-        for row in range(1, self.size() + 1):
-            for at in range(row * self.width + 1, (row + 1) * self.width):
-                counts = append(counts, self.sums[at])
-        return counts if self._totalled(counts) == self.sums else self.sums
-
-    @stored_sums.setter
-    def stored_sums(self, stored: Floats) -> None:
-        expect(2 <= self.width <= MAX_NAMES + 1, "a place in each bin for each class")
-        self.sums = self._totalled(stored) if len(stored) == self.size() * (self.width - 1) else stored
-        expect(len(self.sums) == self.width * (self.size() + 1), "a row for each bin")
-
-    def _totalled(self, counts: Floats) -> Floats:
-        width = self.width
-        sums = zeros((self.size() + 1) * width)
-        for row in range(1, self.size() + 1):
-            for k in range(1, width):
-                count = sums[row * width + k] = counts[(row - 1) * (width - 1) + k - 1]
-                sums[row * width] += count
-                sums[k] += count
-                sums[0] += count
-        return sums
-
-    def _loaded(self) -> None:
-        self.count = float(self.size())
-        for row in range(1, self.size() + 1):
-            expect(0.0 < self.sums[row * self.width] <= 2.0 * self.sums[0] < 1e150, "weight in each bin")
-            expect(abs(self.centres[row - 1]) < 1e150, "finite bins")
+        sums, width = self.sums, self.width
+        derived = i64(are_equal(_totalled(sums[:], width), sums))
+        packer.count(self.column)
+        packer.count(2 * (width - 2) + derived)
+        packer.singles(self.centres)
+        for row in range(derived, self.size() + 1):
+            for k in range(derived, width):
+                packer.tally(sums[row * width + k])
 
 
-register_part(Bins, {"column": int, "width": int, "centres": SINGLES, "stored_sums": TALLIES})
+def empty_bins(column: i64) -> Bins:
+    return Bins(column, 2, zeros(0))
+
+
+def unpacked_bins(unpacker: Unpacker) -> Bins:
+    column, shape, centres = unpacker.count(), unpacker.count(), unpacker.singles()
+    width, derived = 2 + (shape >> 1), shape & 1
+    expect(width <= MAX_NAMES + 1, "a place in each bin for each class")
+    unpacker.require(len(centres) * (width - 1))
+    bins = Bins(column, width, centres)
+    sums = bins.sums
+    for row in range(derived, bins.size() + 1):
+        for k in range(derived, width):
+            sums[row * width + k] = unpacker.tally()
+    if derived:
+        _totalled(sums, width)
+    sound = True
+    for row in range(1, bins.size() + 1):
+        sound = sound and 0.0 < sums[row * width] <= 2.0 * sums[0] < 1e150 and abs(centres[row - 1]) < 1e150
+    expect(sound, "finite bins, with weight in each")
+    return bins
+
+
+def _totalled(sums: Floats, width: i64) -> Floats:
+    """Overwrites the weight of each row with the sum of its classes, and row 0 with the sum of the others."""
+    for k in range(width):
+        sums[k] = 0.0
+    at = width
+    while at < len(sums):
+        weight = 0.0
+        for k in range(1, width):
+            weight += sums[at + k]
+            sums[k] += sums[at + k]
+        sums[at] = weight
+        sums[0] += weight
+        at += width
+    return sums

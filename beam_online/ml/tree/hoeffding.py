@@ -16,12 +16,12 @@ from beam_online.ml._core.arguments import (
 )
 from beam_online.ml._core.arrays import Floats, Ints, append
 from beam_online.ml._core.codecs import expect
-from beam_online.ml._core.state import made_by, register_part
+from beam_online.ml._core.state import register_part
 from beam_online.ml._core.vector import zeros
-from beam_online.ml.tree.bins import Bins
+from beam_online.ml.tree.bins import empty_bins
 from beam_online.ml.tree.columns import CATEGORICAL
 from beam_online.ml.tree.grove import GroveClassifier, GroveRegressor, register_trees
-from beam_online.ml.tree.leaves import Leaf
+from beam_online.ml.tree.leaves import LEAVES, Leaf
 from beam_online.ml.tree.nodes import PLAN, SHAPE_AND_CUTS, Plan, Tree
 from beam_online.ml.tree.splits import Split
 from beam_online.ml.tree.targets import Classes, Numbers
@@ -85,7 +85,7 @@ class HoeffdingPlan(Plan):
     def watch_columns(self, leaf: Leaf) -> None:
         """Gives a leaf the histograms that it lacks."""
         for column in range(i64(len(leaf.bins)), self.columns.size()):
-            leaf.bins.append(Bins(column, 2))
+            leaf.bins.append(empty_bins(column))
 
     def give_up(self, leaf: Leaf) -> None:
         """Hears that none of a leaf's features offers a split."""
@@ -99,9 +99,6 @@ class HoeffdingTree(Tree):
         super().__init__(plan)
         self.rules = plan
         self.leaves: list[Leaf | None] = [None]
-
-    def new_leaf(self) -> Leaf:
-        return Leaf()
 
     def learn(self, values: Floats, y: float, w: float) -> None:
         node = self.descend(values)
@@ -274,11 +271,7 @@ class HoeffdingTree(Tree):
                 leaf.check(self.plan.columns, 2 if self.rules.regresses else self.target.width, self.rules.regresses)
 
 
-HOEFFDING_TREE: Final[dict[str, Any]] = {
-    **SHAPE_AND_CUTS,
-    "groups": dict[int, Ints],
-    "leaves": list[made_by("new_leaf", optional=True)],  # type: ignore[misc]
-}
+HOEFFDING_TREE: Final[dict[str, Any]] = {**SHAPE_AND_CUTS, "groups": dict[int, Ints], "leaves": LEAVES}
 register_part(HoeffdingTree, HOEFFDING_TREE)
 
 

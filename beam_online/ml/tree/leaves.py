@@ -1,15 +1,16 @@
 """What a Hoeffding tree's leaf keeps beyond its tallies, and the two models that it may predict with."""
 
-from typing import Final, final
+from typing import Any, Final, final
 
 from mypy_extensions import i64
 
 from beam_online.ml._core.arrays import Floats, append
 from beam_online.ml._core.codecs import expect
-from beam_online.ml._core.state import Stateful, made_by, register_part
 from beam_online.ml._core.vector import zeros
-from beam_online.ml.tree.bins import Bins
+from beam_online.ml.tree.bins import Bins, unpacked_bins
 from beam_online.ml.tree.columns import CATEGORICAL, Columns
+from beam_online.ml.tree.nodes import are_equal
+from beam_online.ml.tree.packing import Packed, Packer, Unpacker
 from beam_online.ml.tree.targets import largest
 
 _MAX_DEVIATIONS: Final = 100.0
@@ -17,7 +18,7 @@ _NO_ROW: Final = zeros(0)
 
 
 @final
-class Leaf(Stateful):
+class Leaf:
     def __init__(self) -> None:
         self.bins: list[Bins] = []
         self.seen = 0.0  # The weight that it has seen itself: its tallies also hold a part of its parent's.
@@ -26,9 +27,6 @@ class Leaf(Stateful):
         self.line = zeros(0)  # An intercept, then a slope for each standardised feature.
         # The last row that naive Bayes judged, among how many classes, and its choice: that row is mostly learned next.
         self.judged: tuple[Floats, i64, i64] = (_NO_ROW, 0, 0)
-
-    def new_bins(self) -> Bins:
-        return Bins(0, 2)
 
     def count(self, columns: Columns, values: Floats, slot: i64, amount: float, w: float, max_bins: i64) -> None:
         """Takes a row into the histograms, with its label as `Bins.add` takes it."""
@@ -59,7 +57,7 @@ class Leaf(Stateful):
     def verdict(self, columns: Columns, values: Floats, prior: Floats) -> i64:
         """The likeliest class by naive Bayes. It may overwrite `prior`."""
         row, classes, choice = self.judged
-        if classes == len(prior) and _are_equal(row, values):
+        if classes == len(prior) and are_equal(row, values):
             return choice
         self.bayes(columns, values, prior)
         return largest(prior)
@@ -86,23 +84,46 @@ class Leaf(Stateful):
 
     def check(self, columns: Columns, width: i64, signed: bool) -> None:
         expect(0.0 <= self.tried <= self.seen, "a leaf's weight")
-        expect(not self.line or (columns.standardizes and len(self.line) <= columns.size() + 1), "a slope a feature")
+        expect(
+            len(self.line) == 0 or (columns.standardizes and len(self.line) <= columns.size() + 1), "a slope a feature"
+        )
         for bins in self.bins:
-            expect(0 <= bins.column < columns.size() and bins.width <= width, "bins of known features and classes")
+            expect(bins.column < columns.size() and bins.width <= width, "bins of known features and classes")
+            sound = True
             for count in bins.sums:
-                expect(signed or 0.0 <= count < 1e150, "counts that are not negative")
+                sound = sound and 0.0 <= count < 1e150
+            expect(sound or signed, "counts that are not negative")
 
 
-register_part(Leaf, {"bins": list[made_by("new_bins")], "seen": float, "tried": float, "lead": float, "line": Floats})  # type: ignore[misc]
+class _Leaves(Packed):
+    def pack(self, value: Any, packer: Packer) -> None:
+        leaves: list[Leaf | None] = value
+        packer.count(len(leaves))
+        for leaf in leaves:
+            packer.count(0 if leaf is None else 1 + len(leaf.bins))
+            if leaf is not None:
+                for bins in leaf.bins:
+                    bins.pack(packer)
+                packer.tally(leaf.seen)
+                packer.tally(leaf.tried)
+                packer.tally(leaf.lead)
+                packer.tallies(leaf.line)
+
+    def unpack(self, unpacker: Unpacker) -> object:
+        leaves: list[Leaf | None] = [None] * unpacker.length()
+        for node in range(len(leaves)):
+            parts = unpacker.count()
+            if parts:
+                leaf = leaves[node] = Leaf()
+                for _k in range(parts - 1):
+                    leaf.bins.append(unpacked_bins(unpacker))
+                leaf.seen, leaf.tried, leaf.lead = unpacker.tally(), unpacker.tally(), unpacker.tally()
+                leaf.line = unpacker.tallies()
+        return leaves
 
 
-def _are_equal(one: Floats, other: Floats) -> bool:
-    if len(one) != len(other):
-        return False
-    for slot in range(i64(len(one))):  # noqa: SIM110 (compiled code would call into Python for `==` or `all`)
-        if one[slot] != other[slot]:
-            return False
-    return True
+LEAVES: Final[Any] = _Leaves()
+"""The stored type of `list[Leaf | None]`. Its owner must `check` each."""
 
 
 def _normalize(answer: Floats, total: float) -> float:

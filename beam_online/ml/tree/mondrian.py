@@ -12,7 +12,8 @@ from beam_online.ml._core.state import register_part
 from beam_online.ml._core.vector import zeros
 from beam_online.ml.tree.grove import GroveClassifier, GroveRegressor, register_trees
 from beam_online.ml.tree.nodes import NONE, PLAN, SHAPE_AND_CUTS, SMOOTHINGS, Plan, Tree, picked, widened
-from beam_online.ml.tree.singles import SINGLES, single
+from beam_online.ml.tree.packing import INTEGERS, SINGLES
+from beam_online.ml.tree.singles import single
 from beam_online.ml.tree.targets import Classes, Numbers, Target
 
 TUNABLE: Final = ["max_depth", "smoothing", "min_samples", "max_nodes"]
@@ -300,7 +301,7 @@ class MondrianTree(Tree):
                 self.box[node * row + k] = max(one, other) if k & 1 else min(one, other)
 
 
-register_part(MondrianTree, {**SHAPE_AND_CUTS, "stored_times": SINGLES, "corners": Ints, "stored_boxes": SINGLES})
+register_part(MondrianTree, {**SHAPE_AND_CUTS, "stored_times": SINGLES, "corners": INTEGERS, "stored_boxes": SINGLES})
 
 
 class MondrianTreeClassifier(GroveClassifier):

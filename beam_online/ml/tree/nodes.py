@@ -6,13 +6,13 @@ from typing import Any, Final
 from mypy_extensions import i64
 
 from beam_online.ml._core.arguments import require_choice, require_count, require_non_negative, require_seed
-from beam_online.ml._core.arrays import Floats, Ints, append, extend
-from beam_online.ml._core.codecs import TALLIES, expect
+from beam_online.ml._core.arrays import Floats, Ints, append, extend, vec
+from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.random import Random
 from beam_online.ml._core.state import CHILD, Stateful
 from beam_online.ml._core.vector import zeros
 from beam_online.ml.tree.columns import Columns
-from beam_online.ml.tree.singles import SINGLES
+from beam_online.ml.tree.packing import COUNTS, INTEGERS, SINGLES
 from beam_online.ml.tree.targets import Target
 
 NONE: Final = -1
@@ -37,11 +37,23 @@ def widened(rows: Floats, count: i64, width: i64, fill: float) -> Floats:
 
 
 def picked(rows: Floats, width: i64, which: Ints) -> Floats:
-    chosen = Floats(capacity=len(which) * width)
-    for row in which:
-        for k in range(row * width, (row + 1) * width):
-            chosen = append(chosen, rows[k])
+    chosen = zeros(len(which) * width)
+    for at in range(i64(len(which))):
+        for k in range(width):
+            chosen[at * width + k] = rows[which[at] * width + k]
     return chosen
+
+
+def are_equal(one: Floats, other: Floats) -> bool:
+    """`==`, for which compiled code would call into Python."""
+    equal = len(one) == len(other)
+    for at in range(i64(len(one))):
+        equal = equal and one[at] == other[at]
+    return equal
+
+
+def _filled(size: i64, value: i64) -> Ints:
+    return vec[i64]([value] * size)
 
 
 class Plan(Stateful):
@@ -244,7 +256,7 @@ class Tree(Stateful):
 
     def _bottom_up(self) -> tuple[i64, Ints]:
         """All nodes as a chain, children first: the first, and the one that follows each."""
-        following = Ints([NONE] * self.size())
+        following = _filled(self.size(), NONE)
         first: i64 = NONE
         for node in self.top_down(0):
             following[node] = first
@@ -303,8 +315,8 @@ class Tree(Stateful):
     def link(self) -> None:
         """Rebuilds all that is derived."""
         size = self.size()
-        self.parent, self.height = Ints([NONE] * size), Ints([0] * size)
-        self.exponent, self.factor, self.share = zeros(size), Floats([1.0] * size), zeros(size)
+        self.parent, self.height = _filled(size, NONE), _filled(size, 0)
+        self.exponent, self.factor, self.share = zeros(size), vec[float]([1.0] * size), zeros(size)
         for node in range(size):
             left = self.child[node]
             if self.feature[node] != NONE:
@@ -320,18 +332,20 @@ class Tree(Stateful):
 
     def those(self, leaves: bool) -> Ints:
         """The leaves, or the splits."""
-        nodes = Ints(capacity=self.size() // 2 + 1)
-        for node in range(self.size()):
-            if (self.feature[node] == NONE) == leaves:
-                nodes = append(nodes, node)
-        return nodes
+        feature = self.feature
+        nodes = _filled(len(feature), 0)
+        count: i64 = 0
+        for node in range(i64(len(feature))):
+            nodes[count] = node
+            count += i64((feature[node] == NONE) == leaves)  # With no branch to mispredict.
+        return nodes[:count]
 
     def spread(self, stored: Floats, width: i64, leaves: bool) -> Floats:
         """Rows for all nodes, from the stored rows of the leaves or of the splits."""
         nodes = self.those(leaves)
         expect(len(stored) == len(nodes) * width and self.size() == 2 * len(nodes) + (-1 if leaves else 1), "a tree")
         rows = zeros(self.size() * width)
-        for at in range(len(nodes)):
+        for at in range(i64(len(nodes))):
             for k in range(width):
                 rows[nodes[at] * width + k] = stored[at * width + k]
         return rows
@@ -350,11 +364,11 @@ class Tree(Stateful):
     def stored_children(self, steps: Ints) -> None:
         splits = self.those(False)
         expect(len(steps) == len(splits) and self.size() == 2 * len(splits) + 1, "children for each split")
-        self.child = Ints([0] * self.size())
+        self.child = _filled(self.size(), 0)
         self.cut = zeros(self.size())
         last: i64 = 1
-        for at in range(len(splits)):
-            expect(abs(steps[at]) < self.size(), "children among the nodes")
+        for at in range(i64(len(splits))):
+            expect(-self.size() < steps[at] < self.size(), "children among the nodes")
             last += 2 * steps[at]
             self.child[splits[at]] = last
 
@@ -382,5 +396,5 @@ class Tree(Stateful):
         self.link()
 
 
-SHAPE: Final[dict[str, Any]] = {"feature": Ints, "stored_children": Ints, "stored_tallies": TALLIES}
+SHAPE: Final[dict[str, Any]] = {"feature": INTEGERS, "stored_children": INTEGERS, "stored_tallies": COUNTS}
 SHAPE_AND_CUTS: Final[dict[str, Any]] = {**SHAPE, "stored_cuts": SINGLES}

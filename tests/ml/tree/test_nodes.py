@@ -125,3 +125,19 @@ def test_a_drawing_has_every_node_and_keeps_names_as_text():
     assert "&lt;b&gt;&quot;x&quot;&lt;/b&gt; \\N &amp;lt; ≤ 0.5" in svg
     assert "P(&lt;i&gt;) = 0.500" in svg
     assert "->" not in tree.draw(max_depth=0).source + tree.clone().draw().source
+
+
+@pytest.mark.parametrize("expression", [*CLASSIFIERS, "ARFRegressor(2)"])
+def test_what_is_learned_does_not_depend_on_what_was_asked_before(expression):
+    """Leaves remember their last search. Values repeat here, and a class and a feature come late."""
+    generator = random.Random(0)
+    asked, unasked = ml.parse(expression), ml.parse(expression)
+    for i in range(600):
+        x = {name: generator.randrange(40) / 40 for name in ("ab" if i < 200 else "abc")}
+        asked.predict_one(x if i % 3 else {**x, "a": 0.5})
+        for _ in range(1 + i % 2):
+            y = 2 if i > 300 and x["a"] > 0.8 else int(x["a"] > generator.random())
+            asked.learn_one(x, y)
+            unasked = ml.loads(ml.dumps(unasked)) if i % 7 == 0 else unasked
+            unasked.learn_one(x, y)
+    assert ml.dumps(asked) == ml.dumps(unasked)

@@ -1,0 +1,214 @@
+"""A tree's numbers as bytes. Most are small counts, so the unit is half a byte. Nothing is lost."""
+
+import math
+from typing import Any, Final, final
+
+from mypy_extensions import i64, u8
+
+from beam_online.ml._core.arrays import (
+    BytesWriter,
+    Floats,
+    Ints,
+    read_f32_le,
+    read_f64_le,
+    vec,
+    write_f32_le,
+    write_f64_le,
+)
+from beam_online.ml._core.codecs import Codec, expect
+from beam_online.ml._core.errors import StateError
+from beam_online.ml._core.vector import zeros
+from beam_online.ml.tree.singles import is_single
+
+_NOWHERE: Final = -1
+
+
+@final
+class Packer:
+    def __init__(self) -> None:
+        self.writer = BytesWriter()
+        self.half_full: i64 = _NOWHERE  # The byte whose upper half is free. Floats may have come after it.
+
+    def _digit(self, digit: i64) -> None:
+        writer, at = self.writer, self.half_full
+        if at == _NOWHERE:
+            self.half_full = len(writer)
+            writer.append(u8(digit))
+        else:
+            writer[at] = writer[at] | u8(digit << 4)  # Compiled code would call into Python for `|=`.
+            self.half_full = _NOWHERE
+
+    def count(self, count: i64) -> None:
+        """A number that is not negative, in octal digits, lowest first. A fourth bit says that more follow."""
+        while count > 7:
+            self._digit(8 | (count & 7))
+            count >>= 3
+        self._digit(count)
+
+    def tally(self, value: float) -> None:
+        """A whole `n` is the count `n + 1`. After a 0 comes the size of a negative one, or a 0 and eight bytes."""
+        whole = i64(value) if -1e15 < value < 1e15 else i64(0)
+        if float(whole) != value or (whole == 0 and math.copysign(1.0, value) < 0.0):
+            self.count(0)
+            self.count(0)
+            write_f64_le(self.writer, value)
+        elif whole < 0:
+            self.count(0)
+            self.count(-whole)
+        else:
+            self.count(whole + 1)
+
+    def single(self, value: float) -> None:
+        """Four bytes for a float that fits in them. Any other is a NaN of four bytes, and then its own eight."""
+        if is_single(value):
+            write_f32_le(self.writer, value)
+        else:
+            write_f32_le(self.writer, math.nan)
+            write_f64_le(self.writer, value)
+
+    def tallies(self, values: Floats) -> None:
+        self.count(len(values))
+        for value in values:
+            self.tally(value)
+
+    def singles(self, values: Floats) -> None:
+        self.count(len(values))
+        for value in values:
+            self.single(value)
+
+    def integers(self, values: Ints) -> None:
+        self.count(len(values))
+        for value in values:
+            self.count((value << 1) ^ (value >> 63))  # 0, -1, 1, -2, ... become 0, 1, 2, 3, ...
+
+
+@final
+class Unpacker:
+    """Reads what the `Packer` method of the same name wrote."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.at: i64 = 0
+        self.left: i64 = len(data)
+        self.upper: i64 = _NOWHERE  # The half of a byte that is still to be read.
+
+    def _take(self, size: i64) -> i64:
+        """The place of the next bytes."""
+        if size > self.left:
+            raise StateError("damaged state: expected more packed numbers")
+        self.left -= size
+        self.at += size
+        return self.at - size
+
+    def _digit(self) -> i64:
+        digit = self.upper
+        if digit != _NOWHERE:
+            self.upper = _NOWHERE
+            return digit
+        byte: i64 = self.data[self._take(1)]
+        self.upper = byte >> 4
+        return byte & 15
+
+    def require(self, numbers: i64) -> None:
+        """Refuses a claim that there is no room for, before anything is allocated for it."""
+        expect(numbers <= 2 * self.left + 1, "more packed numbers")
+
+    def count(self) -> i64:
+        count: i64 = 0
+        for place in range(i64(20)):
+            digit = self._digit()
+            count |= (digit & 7) << (3 * place)
+            if digit < 8:
+                return count
+        raise StateError("damaged state: expected a count of at most 60 bits")
+
+    def length(self) -> i64:
+        """The count of the things that follow."""
+        length = self.count()
+        self.require(length)
+        return length
+
+    def tally(self) -> float:
+        count = self.count()
+        if count:
+            return float(count - 1)
+        count = self.count()
+        return float(-count) if count else read_f64_le(self.data, self._take(8))
+
+    def single(self) -> float:
+        value = read_f32_le(self.data, self._take(4))
+        return value if value == value else read_f64_le(self.data, self._take(8))
+
+    def tallies(self) -> Floats:
+        values = zeros(self.length())
+        for at in range(i64(len(values))):
+            values[at] = self.tally()
+        return values
+
+    def singles(self) -> Floats:
+        values = zeros(self.length())
+        for at in range(i64(len(values))):
+            values[at] = self.single()
+        return values
+
+    def integers(self) -> Ints:
+        values = vec[i64]([0] * self.length())
+        for at in range(i64(len(values))):
+            count = self.count()
+            values[at] = (count >> 1) ^ -(count & 1)
+        return values
+
+
+class Packed(Codec):
+    """A field that is stored as the bytes of a `Packer`."""
+
+    def pack(self, value: Any, packer: Packer) -> None:
+        raise NotImplementedError
+
+    def unpack(self, unpacker: Unpacker) -> object:
+        raise NotImplementedError
+
+    def dump(self, value: Any) -> object:
+        packer = Packer()
+        self.pack(value, packer)
+        return packer.writer.getvalue()
+
+    def load(self, data: object, current: Any, owner: object) -> object:
+        unpacker = Unpacker(data if isinstance(data, bytes) else b"")
+        value = self.unpack(unpacker)
+        expect(unpacker.left == 0, "nothing after the packed numbers")
+        return value
+
+
+class _Tallies(Packed):
+    def pack(self, value: Any, packer: Packer) -> None:
+        packer.tallies(value)
+
+    def unpack(self, unpacker: Unpacker) -> object:
+        return unpacker.tallies()
+
+
+class _Singles(Packed):
+    def pack(self, value: Any, packer: Packer) -> None:
+        packer.singles(value)
+
+    def unpack(self, unpacker: Unpacker) -> object:
+        return unpacker.singles()
+
+
+class _Integers(Packed):
+    def pack(self, value: Any, packer: Packer) -> None:
+        packer.integers(value)
+
+    def unpack(self, unpacker: Unpacker) -> object:
+        return unpacker.integers()
+
+
+COUNTS: Final[Any] = _Tallies()
+"""The stored type of `Floats` that are mostly whole numbers."""
+
+SINGLES: Final[Any] = _Singles()
+"""The stored type of `Floats` that have mostly been through `single`."""
+
+INTEGERS: Final[Any] = _Integers()
+"""The stored type of `Ints` that are mostly small."""
