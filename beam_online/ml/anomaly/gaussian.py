@@ -7,7 +7,7 @@ from typing_extensions import Self
 from beam_online.ml._core.arguments import require_count, require_name
 from beam_online.ml._core.codecs import SCALAR, expect
 from beam_online.ml._core.component import register
-from beam_online.ml._core.inputs import Features, Row, as_number, as_row, number
+from beam_online.ml._core.inputs import HUGE, Features, Row, as_number, as_row, number
 from beam_online.ml._core.state import made_by
 from beam_online.ml.base.running import Statistic
 from beam_online.ml.base.unsupervised import AnomalyDetector
@@ -42,14 +42,33 @@ class GaussianScorer(AnomalyDetector):
         self.on = None if on is None else require_name(on=on)
         self.max_features = require_count(1, max_features=max_features)
         self.laws: dict[Any, Statistic] = {}
+        self.first_name: Any = None
+        self.first_law: Statistic | None = None
         self.n: i64 = 0
 
     def learn_one(self, x: Features | None, y: object = None) -> Self:
-        self._learn(self._row(x, y), None, 1.0)
+        law, value = self.first_law, self._lone_value(x, y)
+        if law is None or value is None:
+            self._learn(self._row(x, y), None, 1.0)
+        else:
+            law._update(value, 1.0)
+            self.n += 1
         return self
 
     def score_one(self, x: Features | None, y: object = None) -> Any:
-        return self._predict(self._row(x, y))
+        law, value = self.first_law, self._lone_value(x, y)
+        if law is None or value is None:
+            return self._predict(self._row(x, y))
+        return _score(_deviations(law, value) if self.n >= self.grace_period else 0.0)
+
+    def _lone_value(self, x: object, y: object) -> Any:
+        """The usual call has one sound float, for the first law, and needs no row. For any other call, None."""
+        value = y
+        if x is not None:
+            if y is not None or type(x) is not dict or len(x) != 1 or type(self.first_name) is not str:
+                return None
+            value = x.get(self.first_name)
+        return value if type(value) is float and abs(value) <= HUGE else None
 
     def _row(self, x: Features | None, y: object) -> Row:
         """Beside features, `y` is the value only if there is no `on`, and it is not a label of true or false."""
@@ -78,7 +97,7 @@ class GaussianScorer(AnomalyDetector):
             law = self._law(name, given)
             if law is not None and self.n >= self.grace_period:
                 farthest = max(farthest, _deviations(law, number(name, given)))
-        return _erf(farthest / 1.4142135623730951)
+        return _score(farthest)
 
     def _learn(self, x: Row, y: Any, w: float) -> None:
         if len(x) > 1:  # Refuse before anything changes.
@@ -89,6 +108,7 @@ class GaussianScorer(AnomalyDetector):
             law = self._law(name, given)
             if law is None and self._takes_on(name, given):
                 law = self.laws[name] = self._new_law()
+                self._note_first()
             if law is not None:
                 law._update(given if type(given) is float else number(name, given), 1.0)
                 self.n = counted
@@ -98,8 +118,16 @@ class GaussianScorer(AnomalyDetector):
             return isinstance(value, (float, int)) and len(self.laws) < self.max_features
         return bool(name == self.on)
 
+    def _note_first(self) -> None:
+        self.first_name, self.first_law = next(iter(self.laws.items()), (None, None))
+
     def _loaded(self) -> None:
         expect(0 <= self.n < 2**62, "a count of values")
+        self._note_first()
+
+
+def _score(deviations: float) -> Any:
+    return _erf(deviations / 1.4142135623730951)
 
 
 def _deviations(law: Statistic, value: float) -> float:

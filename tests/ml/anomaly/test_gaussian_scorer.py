@@ -58,6 +58,23 @@ def test_text_in_a_watched_feature_is_refused(verb):
         getattr(GaussianScorer(on="v"), verb)({"v": "n/a"})
 
 
+@pytest.mark.parametrize("verb", ["learn_one", "score_one"])
+@pytest.mark.parametrize("arguments", [({"v": float("inf")},), (None, -1e101), ({"v": 1.0, "w": float("inf")},)])
+def test_a_huge_value_is_refused_once_there_is_a_law_too(verb, arguments):
+    with pytest.raises(ValueError, match="within 1e100"):
+        getattr(taught(GaussianScorer(), [{"v": 1.0}]), verb)(*arguments)
+
+
+def test_a_feature_is_treated_alike_alone_and_beside_text():
+    alone, beside = GaussianScorer(grace_period=5), GaussianScorer(grace_period=5)
+    for i, value in enumerate([*VALUES[:50], float("nan"), 7, *VALUES[50:]]):
+        x = {"w" if i % 4 == 3 else "v": value}
+        assert alone.score_one(x) == beside.score_one({"site": "x", **x})
+        alone = ml.loads(ml.dumps(alone.learn_one(x)))
+        beside.learn_one({"site": "x", **x})
+    assert ml.dumps(alone) == ml.dumps(beside)
+
+
 def test_features_that_never_repeat_stop_at_the_bound():
     model = taught(GaussianScorer(max_features=5), [{f"id{n}": 1.0} for n in range(50)])
     assert len(model.laws) == 5
