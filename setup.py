@@ -39,6 +39,9 @@ C_FLAGS = [
     "-w",  # mypyc makes warnings errors, and Clang warns of the attribute on cold code.
 ]
 
+# The parts of -O2 that cost no time to compile, and make the trees' loops a tenth faster. Only GCC knows them.
+TREE_FLAGS = ["-fcaller-saves", "-finline-small-functions", "-fipa-ra", "-freorder-blocks-algorithm=stc"]
+
 # A quarter of the C is not worth optimizing: what runs once on import, and the doors from Python to private functions.
 COLD = re.compile(
     r"^(?=char CPyDef_\w+__top_level__\(void\) \{$|int CPyExec_\w+\(.*\)$|CPyDef_\w+_vtable_setup\(void\)$"
@@ -60,8 +63,8 @@ def hot_modules() -> list[tuple[list[str], str | None]]:
     return [(paths, f"beam_online._{name}") for name, paths in groups.items()]
 
 
-def has_compiler() -> bool:
-    """Whether a C file that includes Python.h builds here."""
+def has_compiler(*flags: str) -> bool:
+    """Whether a C file that includes Python.h builds here, with these flags."""
     from distutils.ccompiler import new_compiler
     from distutils.sysconfig import customize_compiler, get_python_inc
 
@@ -71,7 +74,7 @@ def has_compiler() -> bool:
         probe = Path(folder, "probe.c")
         probe.write_text("#include <Python.h>\n")
         try:
-            compiler.compile([str(probe)], output_dir=folder, include_dirs=[get_python_inc()])
+            compiler.compile([str(probe)], output_dir=folder, include_dirs=[get_python_inc()], extra_postargs=[*flags])
         except (CCompilerError, ExecError, PlatformError):
             return False
     return True
@@ -100,6 +103,8 @@ def extensions() -> list[Extension]:
             source.write_text(code if os.name == "nt" else COLD.sub('__attribute__((optimize("O0"))) ', code), "utf-8")
         if os.name != "nt":
             extension.extra_compile_args = [*extension.extra_compile_args, *C_FLAGS]
+            if "_trees" in extension.name and has_compiler("-Werror", *TREE_FLAGS):
+                extension.extra_compile_args += TREE_FLAGS
     return sorted(built, key=lambda extension: -Path(extension.sources[0]).stat().st_size)
 
 
