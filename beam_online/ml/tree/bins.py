@@ -136,6 +136,17 @@ class Bins:
             total += p
         return total
 
+    def odds(self, row: i64, smooth: bool) -> float:
+        """The ratio of what `weigh` gives to the second and to the first of two classes, in half the time."""
+        sums, prior = self.sums, self.count
+        at = 3 * row
+        below = at - 3 * (i64(smooth) & i64(row > 1))
+        above = at + 3 * (i64(smooth) & i64(row < len(self.centres)))
+        first = sums[at + 1] + _SIDE * (sums[below + 1] + sums[above + 1])
+        second = sums[at + 2] + _SIDE * (sums[below + 2] + sums[above + 2])
+        rarity = sums[0] / (first + second + 1e-100)
+        return (second * rarity + prior) * (sums[1] + prior) / ((first * rarity + prior) * (sums[2] + prior))
+
     def pack(self, packer: Packer) -> None:
         """Leaves out the total and the weights when the rest gives them back exactly, as whole counts do."""
         sums, width = self.sums, self.width

@@ -39,7 +39,8 @@ class Leaf:
 
     def bayes(self, columns: Columns, values: Floats, answer: Floats) -> None:
         """Turns the prior in `answer` into the posterior of naive Bayes."""
-        total = 1.0
+        odds = 1.0
+        binary = len(answer) == 2
         kinds = columns.kinds
         for bins in self.bins:
             value = values[bins.column]
@@ -47,11 +48,15 @@ class Leaf:
                 continue
             row = bins.nearest(value)
             numeric = kinds[bins.column] != CATEGORICAL
-            if row and (numeric or bins.centres[row - 1] == value):
-                total = bins.weigh(row, numeric, answer)
-                if not 1e-50 < total < 1e50:
-                    total = _normalize(answer, total)
-        _normalize(answer, total)
+            if row == 0 or not (numeric or bins.centres[row - 1] == value):
+                continue
+            if binary and bins.width == 3:
+                odds = max(1e-150, min(odds * bins.odds(row, numeric), 1e150))
+            elif not 1e-50 < bins.weigh(row, numeric, answer) < 1e50:
+                _normalize(answer)
+        if binary:
+            answer[1] *= odds
+        _normalize(answer)
         self.judged = (values, len(answer), largest(answer))
 
     def verdict(self, columns: Columns, values: Floats, prior: Floats) -> i64:
@@ -126,10 +131,12 @@ LEAVES: Final[Any] = _Leaves()
 """The stored type of `list[Leaf | None]`. Its owner must `check` each."""
 
 
-def _normalize(answer: Floats, total: float) -> float:
+def _normalize(answer: Floats) -> None:
+    total = 0.0
+    for p in answer:
+        total += p
     for k in range(i64(len(answer))):
         answer[k] /= total
-    return 1.0
 
 
 def _standardized(columns: Columns, values: Floats, slot: i64) -> float:

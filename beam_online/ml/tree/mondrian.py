@@ -106,17 +106,27 @@ class MondrianTree(Tree):
         top: i64 = NONE
         when = 0.0
         node = leaf
-        parent, random, splits_pure = self.parent, self.plan.random, self.rules.split_pure
+        parent, splits_pure = self.parent, self.rules.split_pure
         while node != NONE:
             if splits_pure or not self._is_spared(node, y):
                 rate = self._distance(node, values)
                 if rate == 0.0 and self._holds(node, values):
                     break
-                time = single(self._birth(node) + random.exponential(rate)) if rate > 0.0 else _NEVER
-                if time < self._death(node) and self._may_deepen(node):
+                time = self._next_cut(node, rate)
+                if time < _NEVER and self._may_deepen(node):
                     top, when = node, time
             node = parent[node]
         return leaf if top == NONE else self._cut_off(top, when, values)
+
+    def _next_cut(self, node: i64, rate: float) -> float:
+        """When a cut comes at this rate, if that is within the node's life."""
+        if rate <= 0.0:
+            return _NEVER
+        birth, death, draw = self._birth(node), self._death(node), self.plan.random.uniform()
+        if 1.0 - draw > rate * (death - birth):  # -log(draw) is larger still, and so most draws need no logarithm.
+            return _NEVER
+        time = single(birth - math.log(draw) / rate)
+        return time if time < death else _NEVER
 
     def _holds(self, node: i64, values: Floats) -> bool:
         """A box that has never had one of the features is at no distance, though its parent's may be."""
