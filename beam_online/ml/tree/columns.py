@@ -47,9 +47,9 @@ class Columns(Stateful):
         return values
 
     def read_whole(self, x: Row) -> Floats:
-        """The values of a row with a float for every feature, in order. For any other row, an empty array."""
+        """The values of a row with a float for every feature. For any other row, an empty array."""
         values = self.blank[:]
-        return values if len(x) == len(values) and self._fill_plainly(x, values) else values[:0]
+        return values if self._fill_plainly(x, values) else values[:0]
 
     def reads_like(self, other: "Columns") -> bool:
         """Whether what `other.read_whole` gives also holds here."""
@@ -93,20 +93,19 @@ class Columns(Stateful):
         return self.takes_categories and (isinstance(value, str) or name in self.nominal)
 
     def _fill_plainly(self, x: object, values: Floats) -> bool:
-        """Checks and reads the usual row in one pass: floats, under the known names and in their order."""
+        """Checks and reads the usual row in one pass: a float under each known name, and nothing else."""
         names = self.names.names
-        if type(x) is not dict or len(x) > len(names) or len(self.categories) > 0:
+        if type(x) is not dict or len(x) != len(names) or len(self.categories) > 0:
             return False
-        slot: i64 = 0
-        for name, value in x.items():
-            known = names[slot]
-            if (name is not known and not _is_same_text(name, known)) or type(value) is not float:
+        row: Row = x
+        for slot, name in enumerate(names):
+            value = row.get(name)
+            if type(value) is not float:
                 return False
             size: float = value
             if not -HUGE <= size <= HUGE:
                 return False
             values[slot] = single(size)
-            slot += 1  # noqa: SIM113 (enumerate would make a tuple of each item)
         return True
 
     def _fill(self, x: Row, values: Floats) -> bool:
@@ -151,10 +150,6 @@ class Columns(Stateful):
             if self.standardizes:
                 expect(self.moments[3 * slot] >= 0.0 and self.moments[3 * slot + 2] >= 0.0, "a feature's moments")
                 self._rescale(slot)
-
-
-def _is_same_text(name: object, known: object) -> bool:
-    return isinstance(name, str) and isinstance(known, str) and name == known
 
 
 _CATEGORIES: Final[Any] = made_by("new_categories")
