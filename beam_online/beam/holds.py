@@ -26,11 +26,13 @@ class Holds:
         self.timers: dict[int, set[tuple[int, str]]] = defaultdict(set)
         self.in_flight: dict[int, dict[str, list[bytes]]] = defaultdict(dict)
 
-    def note(self, depth: int, key: str, set_: list[int], cleared: list[int], sent: list[tuple[str, bytes]]) -> None:
+    def note(self, depth: int, key: str, set_: list[int], cleared: list[int]) -> None:
         self.timers[depth].difference_update((time, key) for time in cleared)
         self.timers[depth].update((time, key) for time in set_)
-        for next_key, item in sent:
-            self.in_flight[depth + 1].setdefault(next_key, []).append(item)
+
+    def send(self, depth: int, keyed: list[tuple[str, bytes]]) -> None:
+        for key, item in keyed:
+            self.in_flight[depth].setdefault(key, []).append(item)
 
     def take(self, depth: int, key: str) -> list[bytes]:
         """A key's items, which its timer cannot wait for: the runner's queue is last in, first out."""

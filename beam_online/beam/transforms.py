@@ -13,11 +13,13 @@ from apache_beam.typehints import KV
 from apache_beam.typehints.decorators import IOTypeHints
 
 from beam_online.beam import bounded, unbounded
+from beam_online.beam.entering import Enter, EnterStamped
 from beam_online.beam.step import PARTIALS, TAGS
 from beam_online.keyed.aggregation import Aggregation
 from beam_online.keyed.forms import ELEMENT_TIME
 from beam_online.keyed.learner import Learner
 from beam_online.keyed.outbox import EVENT, LABEL
+from beam_online.keyed.parcels import packed
 from beam_online.keyed.plan import Aggregated, Outputs, Plan
 from beam_online.keyed.stage import Stage, resume_item
 from beam_online.runs.checkpoints import Checkpoints
@@ -66,15 +68,15 @@ class _Graph:
         if not records.windowing.is_default():  # State is per window, and a key has one model.
             records = records | f"Unwindow {kind}s" >> beam.WindowInto(GlobalWindows())
         is_stamped = ELEMENT_TIME in (self.plan.definition.time, self.plan.definition.label_time)
-        step = (bounded.EnterStamped if is_stamped else bounded.Enter) if self.is_bounded else unbounded.Enter
-        return self._applied(f"Read {kind}s", records, step(self.plan, kind), ("rejected",))
+        step = Enter if self.is_bounded and not is_stamped else EnterStamped
+        return self._applied(f"Read {kind}s", records, step(self.plan, kind, not self.is_bounded), ("rejected",))
 
     def _resumed(self) -> dict[str, list[Any]]:
         names = [stage.name for stage in self.plan.stages]
         if self.checkpoints is None:
             return {name: [] for name in names}
         parts = self.pipeline | "List checkpoints" >> beam.Create(self.checkpoints.parts, reshuffle=self.is_bounded)
-        read = beam.FlatMap(_resume_items, self.checkpoints, self.plan, self.is_bounded)
+        read = beam.FlatMap(_resume_items, self.checkpoints, self.plan)
         by_stage = parts | "Read checkpoints" >> read.with_outputs(*names)
         return {name: [by_stage[name]] for name in names}
 
@@ -96,10 +98,9 @@ class _Graph:
         return TAGS if stage is self.plan.stages[-1] else ("models", "rejected", "alerts")
 
 
-def _resume_items(part: str, checkpoints: Checkpoints, plan: Plan, is_bounded: bool) -> Iterator[Any]:
+def _resume_items(part: str, checkpoints: Checkpoints, plan: Plan) -> Iterator[Any]:
     for stage, key, checkpoint in checkpoints.read(part):
-        item = resume_item(checkpoint)
-        yield TaggedOutput(plan.stage_named(stage).name, bounded.packed(key, [item]) if is_bounded else (key, item))
+        yield TaggedOutput(plan.stage_named(stage).name, (key, packed([resume_item(checkpoint)])))
 
 
 class _PerKey(beam.PTransform):  # type: ignore[type-arg]

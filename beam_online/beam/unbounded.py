@@ -1,7 +1,7 @@
 """Unbounded input: a stateful DoFn for each stage, with event-time timers."""
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -13,33 +13,16 @@ from apache_beam.transforms.userstate import BagStateSpec, ReadModifyWriteStateS
 from apache_beam.utils.timestamp import Timestamp
 
 from beam_online.beam import holds
-from beam_online.beam.bounded import stamp_of
-from beam_online.beam.step import PARTIALS, Step
+from beam_online.beam.step import PARTIALS, Step, restamp
 from beam_online.keyed.deferred import bytes_of
 from beam_online.keyed.live import Live, Lookup
-from beam_online.keyed.outbox import EVENT
+from beam_online.keyed.parcels import packed, unpacked
 from beam_online.keyed.plan import Plan
 from beam_online.keyed.stage import is_resume
 from beam_online.keyed.times import SECOND
 
 GRID = SECOND
 """Timers fall on whole seconds. One for each event would cost far more than the events do."""
-
-
-class Enter(Step):
-    def __init__(self, plan: Plan, kind: str) -> None:
-        super().__init__(plan)
-        self.kind = kind
-
-    def setup(self) -> None:
-        super().setup()
-        self.enter = self.plan.entry.event if self.kind == EVENT else self.plan.entry.label
-
-    def process(self, record: Any, timestamp: Any = beam.DoFn.TimestampParam) -> Iterable[Any]:
-        out = self.out
-        self.enter(record, stamp_of(timestamp), True, out)
-        forwarded, out.forwarded = out.forwarded, []
-        return forwarded + self.records() if out.others else forwarded
 
 
 class CoreCoder(BytesCoder):
@@ -72,26 +55,36 @@ class _Stateful(Step):
     def start_bundle(self) -> None:
         self.live.alarms.known.clear()  # The last bundle may have failed, and its timers with it.
         self.held_from = self.holds.earliest(self.depth)
+        self.is_held = False
 
-    def arrived(self, key: str, item: bytes, timer: Any) -> Iterable[bytes]:
-        if self.depth and holds.are_needed(timer) and not is_resume(item):
-            return self.holds.take(self.depth, key)
-        return (item,)
+    def arrived(self, key: str, parcel: bytes) -> tuple[list[bytes], list[int]]:
+        items, stamps = unpacked(parcel)
+        if self.depth and self.is_held and not is_resume(items[0]):
+            return self.holds.take(self.depth, key), []
+        return items, stamps
 
-    def emitted(self, key: str, timer: Any) -> list[Any]:
-        out, alarms = self.out, self.live.alarms
+    def emitted(self) -> list[Any]:
         emitted = self.records()
-        if alarms.to_set or alarms.to_clear or out.forwarded or out.intervals:
-            for time in alarms.to_clear:
-                timer.clear(dynamic_timer_tag=alarms.tag(time))
-            for time in alarms.to_set:
-                timer.set(Timestamp(micros=time), dynamic_timer_tag=alarms.tag(time))
+        out = self.out
+        if out.forwarded or out.intervals:
+            # Scores do not wait for the bundle's end: FnApiRunner may fire the overall stage's timer in this bundle.
             partials = out.take_partials()
-            emitted += out.forwarded + [TaggedOutput(PARTIALS, partial) for partial in partials]
-            if holds.are_needed(timer):
-                self.holds.note(self.depth, key, alarms.to_set, alarms.to_clear, out.forwarded + partials)
-            alarms.to_clear, alarms.to_set, out.forwarded = [], [], []
+            emitted += [(key, packed([item])) for key, item in out.forwarded]
+            emitted += [TaggedOutput(PARTIALS, (key, packed([item]))) for key, item in partials]
+            if self.is_held:
+                self.holds.send(self.depth + 1, out.forwarded + partials)
+            out.forwarded = []
         return emitted
+
+    def set(self, key: str, timer: Any) -> None:
+        alarms = self.live.alarms
+        for time in alarms.to_clear:
+            timer.clear(dynamic_timer_tag=alarms.tag(time))
+        for time in alarms.to_set:
+            timer.set(Timestamp(micros=time), dynamic_timer_tag=alarms.tag(time))
+        if self.is_held:
+            self.holds.note(self.depth, key, alarms.to_set, alarms.to_clear)
+        alarms.to_clear, alarms.to_set = [], []
 
 
 @functools.cache
@@ -121,33 +114,40 @@ def _stateful_class(name: str, sorts: bool) -> type[_Stateful]:
             if time >= self.held_from:
                 timer.set(Timestamp(micros=time), dynamic_timer_tag=tag)
                 return
-            for item in self.holds.take(self.depth, key):
-                if sorts:
-                    self.live.hold(key, item, inbox)
-                else:
-                    self.live.answer(key, item, core, log)
-            self.holds.timers[self.depth].discard((time, key))
+            self.is_held = holds.are_needed(timer)
+            if self.is_held:
+                self.holds.timers[self.depth].discard((time, key))
+                if (items := self.holds.take(self.depth, key)) and sorts:
+                    self.live.hold(key, items, inbox)
+                elif items:
+                    list(self.live.answer(key, items, core, log))
             # Outputs take the timer's timestamp. Stamped with their event's, windows downstream would drop them.
             for _ in self.live.fire(key, time, time, core, inbox, log):
-                yield from self.emitted(key, timer)
+                yield from self.emitted()
+            self.set(key, timer)
 
     class Holding(Firing):
-        def process(
-            self, keyed: tuple[str, bytes], inbox: Any = inbox_param, timer: Any = timer_param
-        ) -> Iterable[Any] | None:
-            key = keyed[0]
-            for item in self.arrived(key, keyed[1], timer):
-                self.live.hold(key, item, inbox)
-            return self.emitted(key, timer) if self.live.alarms.to_set else None
+        def process(self, keyed: tuple[str, bytes], inbox: Any = inbox_param, timer: Any = timer_param) -> None:
+            key, parcel = keyed
+            self.is_held = holds.are_needed(timer)
+            if items := self.arrived(key, parcel)[0]:
+                self.live.hold(key, items, inbox)
+                self.set(key, timer)
 
     class Answering(Firing):
         def process(
-            self, keyed: tuple[str, bytes], core: Any = core_param, log: Any = log_param, timer: Any = timer_param
-        ) -> Iterable[Any]:
-            key = keyed[0]
-            for item in self.arrived(key, keyed[1], timer):
-                self.live.answer(key, item, core, log)
-            return self.emitted(key, timer)
+            self,
+            keyed: tuple[str, bytes],
+            core: Any = core_param,
+            log: Any = log_param,
+            timer: Any = timer_param,
+        ) -> Iterator[Any]:
+            key, parcel = keyed
+            self.is_held = holds.are_needed(timer)
+            items, stamps = self.arrived(key, parcel)
+            for index in self.live.answer(key, items, core, log) if items else ():
+                yield from restamp(self.emitted(), stamps[index]) if stamps else self.emitted()
+            self.set(key, timer)
 
     return Holding if sorts else Answering
 

@@ -35,7 +35,7 @@ class _ReadFiles(Enter):
     def process_element(self, value: str, ctx: Any) -> Iterator[Any]:
         for row in self.source.read(value):
             yield from super().process_element(row, ctx)
-        yield self.counts()
+        yield self.counts(self.count())
 
 
 def _line(output: str, record: Record) -> str:

@@ -13,7 +13,7 @@ from beam_online.keyed.build import announce_build
 from beam_online.keyed.entry import NO_STAMP
 from beam_online.keyed.live import Live, Lookup
 from beam_online.keyed.order import time_of
-from beam_online.keyed.outbox import COUNTERS, EVENT, OUTPUTS, Outbox, Record
+from beam_online.keyed.outbox import COUNTERS, OUTPUTS, Outbox, Record
 from beam_online.keyed.plan import Plan
 from beam_online.keyed.stage import resume_item
 from beam_online.keyed.times import END
@@ -83,8 +83,8 @@ class Step:
             self.counters[name].inc(gains[name])
         return gains
 
-    def counts(self) -> tuple[OutputTag, str]:
-        return self.tags[COUNTS], json.dumps({**self.count(), "compiled": COMPILED})
+    def counts(self, gains: dict[str, int]) -> tuple[OutputTag, str]:
+        return self.tags[COUNTS], json.dumps({**gains, "compiled": COMPILED})
 
     def records(self) -> list[Any]:
         """Takes the records of the six outputs. The predictions are the main output, and the rest are side outputs."""
@@ -112,14 +112,10 @@ class Enter(Step, ProcessFunction):
         self.is_live = is_live
         self.stamps = stamps
 
-    def open(self, runtime_context: RuntimeContext) -> None:
-        super().open(runtime_context)
-        self.enter = self.plan.entry.event if self.kind == EVENT else self.plan.entry.label
-
     def process_element(self, value: Any, ctx: Any) -> Any:
         out = self.out
         stamp = ctx.timestamp()
-        self.enter(value, NO_STAMP if stamp is None else max(stamp * _MILLISECOND, NO_STAMP), self.is_live, out)
+        self.plan.entry.enter(self.kind, value, NO_STAMP if stamp is None else stamp * _MILLISECOND, self.is_live, out)
         emitted = self.records() if out.others else []
         for key, item in out.forwarded:
             emitted.append((Row(key, item), time_of(item) // _MILLISECOND) if self.stamps else Row(key, item))
@@ -146,8 +142,24 @@ class _Cell:
 
 
 class _Bag:
-    def __init__(self, state: Any) -> None:
-        self.read, self.add, self.clear = state.get, state.add, state.clear
+    """It is declared when first used: PyFlink spends microseconds on every declared state at every change of key."""
+
+    def __init__(self, runtime_context: RuntimeContext, name: str) -> None:
+        self.runtime_context = runtime_context
+        self.name = name
+
+    @functools.cached_property
+    def state(self) -> Any:
+        return self.runtime_context.get_list_state(ListStateDescriptor(self.name, bytes_type()))
+
+    def read(self) -> Any:
+        return self.state.get()
+
+    def add(self, value: bytes) -> None:
+        self.state.add(value)
+
+    def clear(self) -> None:
+        self.state.clear()
 
 
 class RunStage(Step, KeyedProcessFunction):
@@ -166,16 +178,16 @@ class RunStage(Step, KeyedProcessFunction):
         self.sorts = self.live.stage.sorts
         # Savepoints hold these names. The core pickles as plain bytes, which are made once per bundle.
         self.core = _Cell(runtime_context.get_state(ValueStateDescriptor("core", Types.PICKLED_BYTE_ARRAY())))
-        self.inbox = _Bag(runtime_context.get_list_state(ListStateDescriptor("inbox", bytes_type())))
-        self.log = _Bag(runtime_context.get_list_state(ListStateDescriptor("log", bytes_type())))
+        self.inbox = _Bag(runtime_context, "inbox")
+        self.log = _Bag(runtime_context, "log")
 
     def process_element(self, value: bytes, ctx: Any) -> list[Any] | None:
         timers = ctx.timer_service()
         if self.sorts:
-            self.live.hold(ctx.get_current_key(), value, self.inbox, _micros(timers.current_watermark()))
+            self.live.hold(ctx.get_current_key(), [value], self.inbox, _micros(timers.current_watermark()))
             self._set(timers)
             return None
-        self.live.answer(ctx.get_current_key(), value, self.core, self.log)
+        list(self.live.answer(ctx.get_current_key(), [value], self.core, self.log))
         return self._emitted(timers)
 
     def on_timer(self, timestamp: int, ctx: Any) -> Iterator[Any]:
@@ -185,8 +197,8 @@ class RunStage(Step, KeyedProcessFunction):
             watermark = min(watermark, time + self.reach)
         for _ in self.live.fire(ctx.get_current_key(), time, watermark, self.core, self.inbox, self.log):
             yield from self._emitted(timers)
-        if watermark == END:
-            yield self.counts()
+        if watermark == END and (gains := self.count()):
+            yield self.counts(gains)
 
     def _set(self, timers: Any) -> None:
         alarms = self.live.alarms

@@ -1,8 +1,10 @@
-"""A live key in an engine's state: a value cell with the model and its scores, and a bag with the log of its shelf."""
+"""A live key in an engine's state: a cell with its model and scores, a bag with its shelf's log, and an inbox."""
 
 import zlib
 from collections.abc import Iterable
 from typing import Any, Final, Protocol
+
+import msgspec
 
 from beam_online.keyed.deferred import Deferred, bytes_of
 from beam_online.keyed.machine import Machine
@@ -12,10 +14,14 @@ from beam_online.ml._core.framing import DAMAGE, damaged, seal, unseal
 
 CORE: Final = b"BOk"
 LOG: Final = b"BOl"
+INBOX: Final = b"BOi"
 
 _CHANGES_PER_CHUNK: Final = 1_024  # Runners limit the size of one value.
 _CACHED_KEYS: Final = 16_384
 _CACHED_BYTES: Final = 64 * 1024 * 1024
+
+_ITEMS: Final[Any] = list[bytes]
+_as_items: Final[Any] = msgspec.msgpack.Decoder(_ITEMS).decode
 
 
 class Cell(Protocol):
@@ -28,6 +34,18 @@ class Bag(Protocol):
     def read(self) -> Iterable[bytes]: ...
     def add(self, value: bytes) -> None: ...
     def clear(self) -> None: ...
+
+
+def add_to_inbox(inbox: Bag, items: list[bytes]) -> None:
+    inbox.add(seal(INBOX, items))
+
+
+def read_inbox(inbox: Bag) -> list[bytes]:
+    items: list[bytes] = []
+    for entry in inbox.read():
+        items.extend(unseal(INBOX, entry, _as_items))
+    items.sort()
+    return items
 
 
 class Held:

@@ -22,7 +22,7 @@ from beam_online.keyed.times import DAY, START, iso, read_time
 from beam_online.ml._core.inputs import as_text, plain, shown
 
 NO_STAMP: Final = START
-"""The timestamp of an element that has none."""
+"""An element with this timestamp, or an earlier one, has none."""
 
 
 class Field:
@@ -80,20 +80,17 @@ class Entry:
         self.reason = ""
         self.subject = ""
 
-    def event(self, record: object, stamp: int, is_live: bool, out: Outbox) -> None:
+    def enter(self, kind: str, record: object, stamp: int, is_live: bool, out: Outbox) -> None:
         """`stamp` is the element's own timestamp."""
-        out.n_events += 1
         try:
-            self._event(record, stamp, is_live, out)
+            if kind == EVENT:
+                out.n_events += 1
+                self._event(record, stamp, is_live, out)
+            else:
+                out.n_labels += 1
+                self._label(record, stamp, is_live, out)
         except ValueError as error:
-            self._reject(EVENT, error, record, out)
-
-    def label(self, record: object, stamp: int, is_live: bool, out: Outbox) -> None:
-        out.n_labels += 1
-        try:
-            self._label(record, stamp, is_live, out)
-        except ValueError as error:
-            self._reject(LABEL, error, record, out)
+            self._reject(kind, error, record, out)
 
     def time_of(self, kind: str, record: object, stamp: int, out: Outbox) -> int | None:
         """For a live source to make its watermark from. A record whose time must not move one is rejected here."""

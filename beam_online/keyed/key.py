@@ -12,6 +12,7 @@ from beam_online.keyed.rules import Rules
 from beam_online.keyed.shelf import EVENTS, LABELS, Shelf
 from beam_online.keyed.structure import changed
 from beam_online.keyed.times import END, START, iso, next_multiple, restored
+from beam_online.keyed.vetting import vet_queues, vetted
 from beam_online.keyed.worker import Worker
 from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.framing import seal
@@ -52,7 +53,7 @@ class Key(Machine):
             return
         if self.shelf.size and (data[8] == order.EVENT[0] or not self.rules.in_arrival_order):
             self._release(data, out)
-        self.process(data, time, order.decoded(data), out)
+        self.process(data, time, vetted(data), out)
 
     def _release(self, bound: bytes, out: Outbox) -> None:
         """Lets everything happen that is held and sorts before `bound`."""
@@ -71,7 +72,7 @@ class Key(Machine):
             if earliest is bound:
                 return
             if source == _AGENDA:
-                self.process(shelf.pop(), order.time_of(earliest), order.decoded(earliest), out)
+                self.process(shelf.pop(), order.time_of(earliest), vetted(earliest), out)
             else:
                 self.expire(source, order.time_of(earliest), order.decoded(shelf.remove_oldest(source)), out)
 
@@ -168,7 +169,8 @@ class Key(Machine):
         self.clock = restored(clock)
         self.released = restored(released)
         self.sequence = sequence
-        unserved = [item for item in self.shelf.agenda if not isinstance(order.decoded(item), Waiting)]
+        vet_queues(self.shelf)
+        unserved = [item for item in self.shelf.agenda if not isinstance(vetted(item), Waiting)]
         if structure != self.rules.structure:
             if not self.rules.resets_on_change:
                 raise changed(self.key, structure, self.rules.structure)

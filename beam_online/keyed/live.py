@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from beam_online.keyed import order
 from beam_online.keyed.alarms import Alarms
-from beam_online.keyed.cells import Bag, Cache, Cell, Held
+from beam_online.keyed.cells import Bag, Cache, Cell, Held, add_to_inbox, read_inbox
 from beam_online.keyed.machine import Machine
 from beam_online.keyed.outbox import Outbox
 from beam_online.keyed.stage import Stage, feed_some, is_resume
@@ -26,30 +26,33 @@ class Live:
         self.alarms = Alarms(stage.rules, grid, sees_watermark)
         self.out = Outbox()
 
-    def hold(self, key: str, data: bytes, inbox: Bag, watermark: int = START) -> None:
-        """Takes an item of a stage that sorts. Nothing is read: the item is only appended."""
-        inbox.add(data)
-        if is_resume(data):
-            resumed = self.stage.resume(key, order.decoded(data).checkpoint)
-            horizons = [max(resumed.released, resumed.clock), *self.stage.horizons_of_resumed(resumed)]
-        else:
-            horizons = self.stage.horizons(data)
-            self.out.n_behind_watermark += self.stage.depth == 0 and horizons[0] + self.rules.lateness <= watermark
-        self.alarms.ask(key, horizons)
+    def hold(self, key: str, items: list[bytes], inbox: Bag, watermark: int = START) -> None:
+        """Takes items of a stage that sorts. Nothing is read: they are only appended."""
+        add_to_inbox(inbox, items)
+        for data in items:
+            if is_resume(data):
+                resumed = self.stage.resume(key, order.decoded(data).checkpoint)
+                horizons = [max(resumed.released, resumed.clock), *self.stage.horizons_of_resumed(resumed)]
+            else:
+                horizons = self.stage.horizons(data)
+                self.out.n_behind_watermark += self.stage.depth == 0 and horizons[0] + self.rules.lateness <= watermark
+            self.alarms.ask(key, horizons)
 
-    def answer(self, key: str, data: bytes, core: Cell, log: Bag) -> None:
-        """Takes an item of a stage that does not sort."""
-        held = self._open(key, data, core, log)
-        if not is_resume(data):
-            self._count_if_behind(held.machine, data)
-            held.machine.feed(data, self.out)
-            self.alarms.ask(key, self.stage.horizons(data))
+    def answer(self, key: str, items: list[bytes], core: Cell, log: Bag) -> Iterator[int]:
+        """Takes items of a stage that does not sort. It yields the index of each, with its outputs in the outbox."""
+        held = self._open(key, items[0], core, log)
+        for index, data in enumerate(items):
+            if not is_resume(data):
+                self._count_if_behind(held.machine, data)
+                held.machine.feed(data, self.out)
+                self.alarms.ask(key, self.stage.horizons(data))
+            yield index
         self._close(key, held, [], core, log)
 
     def fire(self, key: str, time: int, watermark: int, core: Cell, inbox: Bag, log: Bag) -> Iterator[None]:
         """It yields whenever the outbox should be emptied. An engine that cannot see the watermark passes `time`."""
         self.alarms.fired(key, time)
-        items = sorted(inbox.read())  # In arrival order too: the job may have been restarted with another order.
+        items = read_inbox(inbox)  # In arrival order too: the job may have been restarted with another order.
         if items:
             inbox.clear()
         elif core.read() is None:

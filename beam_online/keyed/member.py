@@ -7,6 +7,7 @@ from beam_online.keyed.targets import TRUTHS
 from beam_online.ml._core.errors import FeatureError, StateError, TargetError
 from beam_online.ml._core.framing import pack, unpack
 from beam_online.ml._core.inputs import HUGE, Row, as_text, shown
+from beam_online.ml._core.recipe import recipe_for
 from beam_online.ml._core.state import dump_state, load_state
 from beam_online.ml.base import tasks
 from beam_online.ml.base.estimator import Estimator
@@ -35,6 +36,7 @@ class Template:
 
     def __init__(self, model: Estimator, task: str) -> None:
         self.model = model
+        self.recipe = recipe_for(model)
         self.task = task
         self.classifies = task in tasks.CLASSIFICATION
         self.takes_offset = model._takes_offset()
@@ -63,8 +65,9 @@ class Member:
     def __init__(self, template: Template) -> None:
         self.template = template
         self.saved = template.state
-        self.journal: list[tuple[Row, Any, Any]] = []
-        self.model = template.model.clone()
+        self.journal: list[Any] = []
+        """The features, label and base of each update in turn. Tuples would keep the garbage collector busy."""
+        self.model: Estimator = template.recipe.build()
         if not template.is_blank:
             self.load(template.state)
 
@@ -111,8 +114,10 @@ class Member:
         except Exception:
             self._roll_back()
             raise
-        self.journal.append((x, y, base))
-        if len(self.journal) >= SAVE_EVERY:
+        self.journal.append(x)
+        self.journal.append(y)
+        self.journal.append(base)
+        if len(self.journal) >= 3 * SAVE_EVERY:
             self.save()
 
     def _update(self, x: Row, y: Any, base: Any) -> None:
@@ -128,11 +133,11 @@ class Member:
             self.model._learn(_with_probabilities(x, base), y, 1.0)
 
     def _roll_back(self) -> None:
-        self.model = self.template.model.clone()
+        self.model = self.template.recipe.build()
         self.load(self.saved)
-        for x, y, base in self.journal:
+        for at in range(0, len(self.journal), 3):
             try:
-                self._update(x, y, base)
+                self._update(self.journal[at], self.journal[at + 1], self.journal[at + 2])
             except Exception as error:
                 raise StateError(
                     f"the model cannot be rolled back: it now refuses what it took, with {error!r}"

@@ -64,13 +64,12 @@ def time_of(data: bytes) -> int:
     return int(time) - _OFFSET
 
 
-def decoded(data: bytes, is_stored: bool = False) -> Any:
-    """An item from stored state is read with more care, and more slowly, than one that the job has just encoded."""
+def decoded(data: bytes) -> Any:
     start = 9
     while start < len(data) and data[start] != 0:
         start += 1
     try:
-        return unpack(data[start + 1 :], _decode) if is_stored else _decode(data[start + 1 :])
+        return unpack(data[start + 1 :], _decode)
     except DAMAGE as error:
         raise damaged(error) from error
 

@@ -49,6 +49,16 @@ class Outbox:
         self.n_behind_watermark = 0
         self.n_challenger_errors = 0
 
+        self.time = 0
+        self.time_as_text = iso(0)
+
+    def iso(self, time: int) -> str:
+        """One record's time is often the last one's."""
+        if time != self.time:
+            self.time_as_text = iso(time)
+            self.time = time
+        return self.time_as_text
+
     def reject(self, kind: str, reason: str, message: str, record: object) -> None:
         if kind == EVENT:
             self.n_rejected_events += 1

@@ -7,6 +7,7 @@ from beam_online.keyed.machine import Machine
 from beam_online.keyed.outbox import Outbox
 from beam_online.keyed.scores import Scores, Scoring, load_scores
 from beam_online.keyed.times import END, START, restored
+from beam_online.ml._core.framing import DAMAGE, damaged
 
 
 class Overall(Machine):
@@ -17,10 +18,14 @@ class Overall(Machine):
         self.open: dict[int, Scores] = {}
 
     def feed(self, data: bytes, out: Outbox) -> None:
-        partial = order.decoded(data)
+        try:
+            self._add(order.time_of(data), order.decoded(data))
+        except DAMAGE as error:
+            raise damaged(error) from error
+
+    def _add(self, end: int, partial: Any) -> None:
         if partial.signature != self.scoring.signature:  # In flight when the job's metrics changed.
             return
-        end = order.time_of(data)
         if end != START and end not in self.open:
             self.open[end] = Scores(self.scoring)
         # A resumed key brings the total of its earlier runs, dated START.

@@ -63,7 +63,7 @@ class Predictor(Keeper):
         record = {
             "key": case.key,
             "id": case.id,
-            "time": iso(case.time),
+            "time": out.iso(case.time),
             "prediction": prediction,
             "n_learned": n_learned,
         }
@@ -136,7 +136,7 @@ class Predictor(Keeper):
             self.interval_end = self.rules.interval_end(max(time, self.reported_until))
             self.due = min(self.due, self.interval_end)
         self.interval.add(target, served)
-        label_time = iso(time)
+        label_time = out.iso(time)
         out.scored.append(
             {
                 "key": self.key,

@@ -8,7 +8,7 @@ from typing import Any
 
 from beam_online.keyed.entry import NO_STAMP
 from beam_online.keyed.forms import ELEMENT_TIME
-from beam_online.keyed.outbox import OUTPUTS, Outbox
+from beam_online.keyed.outbox import EVENT, LABEL, OUTPUTS, Outbox
 from beam_online.keyed.plan import Outputs, Plan
 from beam_online.keyed.stage import Stage, resume_item
 
@@ -30,9 +30,9 @@ def replay(
 
     out = Outbox()
     for row in rows:
-        plan.entry.event(row, NO_STAMP, False, out)
+        plan.entry.enter(EVENT, row, NO_STAMP, False, out)
     for label in () if labels is None else labels:
-        plan.entry.label(label, NO_STAMP, False, out)
+        plan.entry.enter(LABEL, label, NO_STAMP, False, out)
     for stage in plan.stages:
         keyed, out.forwarded = out.forwarded + checkpoints[stage], []
         _run(stage, keyed, out)

@@ -9,6 +9,7 @@ from beam_online.keyed.items import Partial
 from beam_online.keyed.times import iso
 from beam_online.ml._core.codecs import as_list, expect
 from beam_online.ml._core.describe import structure_of
+from beam_online.ml._core.recipe import recipe_for
 from beam_online.ml._core.state import dump_state, load_state
 from beam_online.ml.base import tasks
 from beam_online.ml.base.running import Metric
@@ -18,12 +19,16 @@ class Scoring:
     """Which metrics are kept, and for whom. Shared by all keys."""
 
     def __init__(self, metrics: list[Metric], challengers: list[str]) -> None:
-        self.metrics = metrics
         self.names = [metric._name() for metric in metrics]
         self.want_proba = [metric._needs() == tasks.PROBABILITIES for metric in metrics]
-        self.plain = [metric for metric in metrics if metric._needs() != tasks.PROBABILITIES]
-        self.plain_names = [metric._name() for metric in self.plain]
+        plain = [metric for metric in metrics if metric._needs() != tasks.PROBABILITIES]
+        self.plain_names = [metric._name() for metric in plain]
         self.challengers = challengers
+        self.recipes = [recipe_for(metric) for metric in metrics + plain + plain + metrics * len(challengers)]
+        """For the model, the two baselines, and each challenger. These say where each starts."""
+        self.last = len(metrics)
+        self.mean = self.last + len(plain)
+        self.challenger = [self.mean + len(plain) + number * len(metrics) for number in range(len(challengers))]
         self.signature = zlib.crc32(structure_of([metrics, challengers]).encode())
         """Scores stored under another signature are of other metrics, and start again."""
 
@@ -32,47 +37,51 @@ class Scores:
     def __init__(self, scoring: Scoring) -> None:
         self.scoring = scoring
         self.n = 0
-        self.model = _blank(scoring.metrics)
-        self.last = _blank(scoring.plain)
-        self.mean = _blank(scoring.plain)
-        self.challengers = [_blank(scoring.metrics) for _ in scoring.challengers]
+        self.metrics: list[Metric] = [recipe.build() for recipe in scoring.recipes]
 
     def add(self, target: object, served: Any) -> None:
+        scoring = self.scoring
         self.n += 1
-        self._update(self.model, target, served.prediction, served.proba)
-        for metric in self.last:
-            metric._update(target, served.last, 1.0)
-        for metric in self.mean:
-            metric._update(target, served.mean, 1.0)
-        if self.challengers:
-            for metrics, (prediction, proba) in zip(self.challengers, served.challengers):
+        self._update(0, target, served.prediction, served.proba)
+        for offset in range(len(scoring.plain_names)):
+            self.metrics[scoring.last + offset]._update(target, served.last, 1.0)
+            self.metrics[scoring.mean + offset]._update(target, served.mean, 1.0)
+        if scoring.challenger:
+            for start, (prediction, proba) in zip(scoring.challenger, served.challengers):
                 if prediction is not None:
-                    self._update(metrics, target, prediction, proba)
+                    self._update(start, target, prediction, proba)
 
-    def _update(self, metrics: list[Metric], target: object, prediction: object, proba: object) -> None:
-        for metric, wants_proba in zip(metrics, self.scoring.want_proba):
-            metric._update(target, (proba or {prediction: 1.0}) if wants_proba else prediction, 1.0)
-
-    def _all(self) -> list[Metric]:
-        metrics = self.model + self.last + self.mean
-        for more in self.challengers:
-            metrics.extend(more)
-        return metrics
+    def _update(self, start: int, target: object, prediction: object, proba: object) -> None:
+        for offset, wants_proba in enumerate(self.scoring.want_proba):
+            self.metrics[start + offset]._update(
+                target, (proba or {prediction: 1.0}) if wants_proba else prediction, 1.0
+            )
 
     def merge(self, other: "Scores") -> None:
         self.n += other.n
-        for mine, theirs in zip(self._all(), other._all()):
+        for mine, theirs in zip(self.metrics, other.metrics):
             mine._merge(theirs)
 
     def summary(self) -> dict[str, Any]:
-        names = self.scoring.names
-        plain_names = self.scoring.plain_names
+        scoring = self.scoring
         return {
             "n": self.n,
-            "metrics": _values(names, self.model),
-            "baselines": {"last": _values(plain_names, self.last), "mean": _values(plain_names, self.mean)},
-            "challengers": {name: _values(names, own) for name, own in zip(self.scoring.challengers, self.challengers)},
+            "metrics": self._values(0, scoring.names),
+            "baselines": {
+                "last": self._values(scoring.last, scoring.plain_names),
+                "mean": self._values(scoring.mean, scoring.plain_names),
+            },
+            "challengers": {
+                name: self._values(start, scoring.names) for name, start in zip(scoring.challengers, scoring.challenger)
+            },
         }
+
+    def _values(self, start: int, names: list[str]) -> dict[str, object]:
+        values: dict[str, object] = {}
+        for offset, name in enumerate(names):
+            value: object = self.metrics[start + offset].get()
+            values[name] = None if isinstance(value, float) and not math.isfinite(value) else value
+        return values
 
     def row(self, scope: str, key: str, end: int, total: "Scores") -> dict[str, Any]:
         """A record of the `metrics` output. `total` already includes these scores."""
@@ -82,28 +91,15 @@ class Scores:
         return order.encoded(end, order.LABEL, None, Partial(self.scoring.signature, self.dump()))
 
     def dump(self) -> list[object]:
-        return [self.n, [dump_state(metric) for metric in self._all()]]
+        return [self.n, [dump_state(metric) for metric in self.metrics]]
 
 
 def load_scores(scoring: Scoring, data: Any) -> Scores:
     scores = Scores(scoring)
     n, stored = data
-    metrics = scores._all()
     expect(type(n) is int and 0 <= n < 2**62, "a count of labels")
-    expect(len(as_list(stored)) == len(metrics), "a state for each metric")
+    expect(len(as_list(stored)) == len(scores.metrics), "a state for each metric")
     scores.n = n
-    for metric, state in zip(metrics, as_list(stored)):
+    for metric, state in zip(scores.metrics, as_list(stored)):
         load_state(metric, state)
     return scores
-
-
-def _blank(metrics: list[Metric]) -> list[Metric]:
-    return [metric.clone() for metric in metrics]
-
-
-def _values(names: list[str], metrics: list[Metric]) -> dict[str, object]:
-    values: dict[str, object] = {}
-    for name, metric in zip(names, metrics):
-        value: object = metric.get()
-        values[name] = None if isinstance(value, float) and not math.isfinite(value) else value
-    return values

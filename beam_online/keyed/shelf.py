@@ -13,12 +13,15 @@ from beam_online.ml._core.codecs import expect
 EVENTS: Final = 0
 LABELS: Final = 1
 
+_NO_QUEUES: Final[list[OrderedDict[str, bytes]]] = [OrderedDict(), OrderedDict()]
+"""Shared by all keys until they first need their own, which most never do."""
+
 
 class Shelf:
     def __init__(self) -> None:
         self.agenda: list[bytes] = []
         """A heap of what is due later: items that wait for the watermark, and events with their own label."""
-        self.queues: list[OrderedDict[str, bytes]] = [OrderedDict(), OrderedDict()]
+        self.queues = _NO_QUEUES
         """Events that wait for a label, and labels that wait for an event: by id, in order of their deadlines."""
         self.size = 0
         self.changes: list[object] | None = None
@@ -42,6 +45,8 @@ class Shelf:
         return self.queues[queue].get(id)
 
     def put(self, queue: int, id: str, item: bytes) -> None:
+        if self.queues is _NO_QUEUES:
+            self.queues = [OrderedDict(), OrderedDict()]
         self.size += id not in self.queues[queue]
         self.queues[queue][id] = item
         self._note([queue, id, item])

@@ -10,7 +10,6 @@ from beam_online.keyed.machine import Machine
 from beam_online.keyed.outbox import Outbox
 from beam_online.keyed.rules import Rules
 from beam_online.keyed.times import START
-from beam_online.keyed.vetting import vet
 from beam_online.ml._core.framing import DAMAGE, damaged, unseal
 
 CHUNK: Final = 512
@@ -47,7 +46,6 @@ class Stage:
         try:
             for changes in log:
                 machine.shelf.apply(changes)
-            vet(machine.shelf)
             is_intact = machine.load(core)
         except DAMAGE as error:
             raise damaged(error) from error

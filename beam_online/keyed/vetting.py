@@ -1,7 +1,7 @@
-"""Checks the items that a key holds in stored state. Their loose fields go to metrics and outputs much later."""
+"""Checks items that may come from stored state. Their loose fields go to metrics and outputs much later."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Final
 
 from beam_online.keyed import order
 from beam_online.keyed.items import Event, Label, RelayedEvent, RelayedLabel, Waiting
@@ -10,39 +10,48 @@ from beam_online.keyed.times import END, START, restored
 from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.inputs import HUGE
 
+_ANY_KIND: Final[Any] = (Event, Label, Waiting, RelayedEvent, RelayedLabel)
 
-def vet(shelf: Shelf) -> None:
-    for data in shelf.agenda:
-        _vet_item(data, (Event, Label, Waiting, RelayedEvent, RelayedLabel))
+
+def vet_queues(shelf: Shelf) -> None:
     for data in shelf.queues[EVENTS].values():
-        _vet_item(data, (Waiting,))
+        vetted(data, (Waiting,))
     for data in shelf.queues[LABELS].values():
-        _vet_item(data, (Label, RelayedLabel))
+        vetted(data, (Label, RelayedLabel))
 
 
-def _vet_item(data: bytes, kinds: Any) -> None:
+def vetted(data: bytes, kinds: Any = _ANY_KIND) -> Any:
+    """The decoded item."""
     time = order.time_of(data)
-    item = order.decoded(data, True)
+    item = order.decoded(data)
     kind = type(item)
     expect(kind in kinds, "an item of the kind that waits there")
     if time != END or kind is not Waiting or len(kinds) > 1:  # A later stage waits for a label without a deadline.
         _vet_time(time)
-    values: list[object] = [item.base, item.present, item.label] if kind is RelayedEvent else [item.target]
+    if kind is RelayedEvent:
+        _vet_answers([item.base, item.present, item.label])
+    else:
+        expect(_is_answer(item.target, True), "a label")
     if kind is Waiting:
         _vet_time(item.time)
         served = item.served
-        values += [served.base, served.prediction, served.proba, served.last, served.mean]
+        _vet_answers([served.base, served.prediction, served.proba, served.last, served.mean])
         for prediction, proba in served.challengers or ():
-            values += [prediction, proba]
+            _vet_answers([prediction, proba])
     elif kind is Event or kind is RelayedEvent:
         expect(_is_json(item.record), "a record that JSON can hold")
         if kind is Event and item.label_time > time:
             _vet_time(item.label_time)
+    features: dict[str, Any] | None = None if kind is RelayedLabel else item.features
+    if features is not None:
+        for value in features.values():
+            expect(_is_answer(value, False) or isinstance(value, datetime), "a feature")
+    return item
+
+
+def _vet_answers(values: list[object]) -> None:
     for value in values:
         expect(_is_answer(value, True), "a label or a prediction")
-    if kind is not RelayedLabel and item.features:
-        for value in item.features.values():
-            expect(isinstance(value, datetime) or _is_answer(value, False), "a feature")
 
 
 def _vet_time(time: int) -> None:
@@ -58,8 +67,10 @@ def _is_answer(value: Any, may_be_dict: bool) -> bool:
 
 
 def _is_json(value: Any) -> bool:
+    if value is None:
+        return True
     if isinstance(value, dict):
         return all(isinstance(name, str) and _is_json(item) for name, item in value.items())
     if isinstance(value, list):
         return all(_is_json(item) for item in value)
-    return value is None or isinstance(value, (str, int, float))
+    return isinstance(value, (str, int, float))

@@ -79,6 +79,17 @@ def test_element_time_is_the_engines_timestamp():
     assert [(record["id"], record["time"][17:]) for record in outputs.predictions] == [("2", "00Z"), ("1", "09Z")]
 
 
+def test_in_arrival_order_events_that_share_a_parcel_keep_their_own_timestamps():
+    pipeline = pipelines.bounded_pipeline()  # Its one bundle has all three.
+    events = pipelines.created(pipeline, "Events", [event(1, 30), event(2, 10), event(3, 20)])
+    events |= beam.Map(lambda record: beam.window.TimestampedValue(record, record["t"]))
+    events.is_bounded = False
+    predictions = (events | LearnPerKey(summing(order="arrival"))).predictions
+    stamps = predictions | beam.Map(lambda record, stamp=beam.DoFn.TimestampParam: (record["id"], int(stamp)))
+    assert_that(stamps, equal_to([("1", 30), ("2", 10), ("3", 20)]))
+    pipelines.run(pipeline)
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize("kind", ["delayed", "separate", "upstream_binary"])
 def test_a_stream_resumes_from_a_backfill_with_its_labels_outstanding(kind, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 from support import formats
 
 from beam_online import load_models, ml
+from beam_online.keyed.parcels import unpacked
 from beam_online.ml._core.component import ENTRIES
 from beam_online.ml._core.expressions import public_classes
 
@@ -36,6 +37,10 @@ def test_stored_checkpoints_resume(kind):
 def test_stored_cells_and_items_in_flight_carry_on(kind):
     assert any(inbox for _, _, _, inbox, _ in CELLS[kind]["cells"])
     formats.assert_covers(formats.cell_answers(kind, CELLS[kind]), CELLS[kind]["answers"])
+
+
+def test_a_parcel_in_flight_opens():
+    assert unpacked(bytes.fromhex("92 92 c40161 c40162 92 01 02")) == ([b"a", b"b"], [1, 2])
 
 
 def test_a_stored_run_folder_opens_and_resumes(tmp_path):

@@ -61,3 +61,22 @@ def test_crafted_cells_are_refused_or_carried_on(kind):
             _require_json(live.finish())
 
     fuzz(kind, 100, attempt)
+
+
+@pytest.mark.parametrize("kind", streams.KINDS)
+def test_a_crafted_inbox_is_refused_or_carried_on(kind):
+    job = streams.job(kind, seed=2, size=30)
+    rounds = list(streams.arrivals(job, seed=2, jump=40))
+    first = LiveJob(job)
+    for number, one in enumerate(rounds[:6]):
+        first.take(*one, firing={3: 2, 4: 1, 5: 0}.get(number))  # Items stay in the inboxes of several stages.
+    stored = [cells for cells in first.save() if cells[3]]
+
+    def attempt(draw):
+        depth, key, core, inbox, log = draw.choice(stored)
+        at = draw.randrange(len(inbox))
+        live = LiveJob(job, [[depth, key, core, [*inbox[:at], mutated(inbox[at], draw), *inbox[at + 1 :]], log]])
+        with contextlib.suppress(ml.StateError):
+            _require_json(live.finish())
+
+    fuzz(kind, 100, attempt)

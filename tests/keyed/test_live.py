@@ -3,41 +3,28 @@
 import pickle
 
 import pytest
+from support.cells import Bag, Cell, deliver
 from support.records import event, label
 
 from beam_online import ml
 from beam_online.keyed.entry import NO_STAMP
 from beam_online.keyed.live import Live
-from beam_online.keyed.outbox import Outbox
+from beam_online.keyed.outbox import EVENT, LABEL, Outbox
 from beam_online.keyed.plan import Plan
 from beam_online.keyed.times import SECOND
 
 
-class Cells:
-    """Either kind of cell, in memory."""
-
-    def __init__(self, is_bag):
-        self.is_bag = is_bag
-        self.values = []
-        self.bytes_added = 0
-
-    def read(self):
-        return self.values[::-1] if self.is_bag else next(iter(self.values), None)  # A bag keeps no order.
-
-    def write(self, value):
-        self.values = [value]
+class WeighedBag(Bag):
+    bytes_added = 0
 
     def add(self, value):
-        self.values.append(value)
+        self.append(value)
         self.bytes_added += len(value)
-
-    def clear(self):
-        self.values = []
 
 
 class OneKey:
     def __init__(self, learner):
-        self.core, self.inbox, self.log = Cells(False), Cells(True), Cells(True)
+        self.core, self.inbox, self.log = Cell(), Bag(), WeighedBag()
         self.restart(learner)
 
     def restart(self, learner):
@@ -46,19 +33,16 @@ class OneKey:
 
     def take(self, record):
         door = Outbox()
-        (self.plan.entry.event if "t" in record else self.plan.entry.label)(record, NO_STAMP, True, door)
+        self.plan.entry.enter(EVENT if "t" in record else LABEL, record, NO_STAMP, True, door)
         [(key, item)] = door.forwarded
-        if self.live.stage.sorts:
-            self.live.hold(key, item, self.inbox)
-        else:
-            self.live.answer(key, item, self.core, self.log)
+        deliver(self.live, key, item, self.core, self.inbox, self.log)
 
     def fire(self, seconds):
         list(self.live.fire("a", seconds * SECOND, seconds * SECOND, self.core, self.inbox, self.log))
 
     def commit(self):
-        self.core.values = pickle.loads(pickle.dumps(self.core.values))
-        return list(self.core.values), list(self.log.values)
+        self.core.value = pickle.loads(pickle.dumps(self.core.value))
+        return self.core.value, list(self.log)
 
     def predictions(self):
         return [record["prediction"] for record in self.live.out.predictions]
@@ -88,8 +72,8 @@ def test_what_is_written_for_an_event_does_not_grow_with_the_labels_that_are_awa
         for number in range(4_000):
             key.take(event(10**6 + waiting + number, 0, x=1.0))
             key.take(label(10**6 + number, 1, y=1))
-        written.append(key.log.bytes_added + len(key.commit()[0][0]) * 4_000)
-        assert len(key.log.values) <= 2 * waiting + 64
+        written.append(key.log.bytes_added + len(key.commit()[0]) * 4_000)
+        assert len(key.log) <= 2 * waiting + 64
     assert written[1] < 1.1 * written[0]
 
 
@@ -115,7 +99,7 @@ def test_a_bundle_that_fails_leaves_nothing_in_the_cache(summing):
     key.take(event(1, 1))
     committed = key.commit()
     key.take(label(1, 2, y=100))
-    key.core.values, key.log.values = committed
+    key.core.value, key.log[:] = committed
     for record in (label(1, 2, y=5), event(2, 3)):
         key.take(record)
     assert key.predictions() == [0, 5]
@@ -127,7 +111,7 @@ def test_a_log_that_has_lost_a_part_stops_the_job(summing):
     key.take(event(1, 1))
     key.take(event(2, 2))
     key.commit()
-    key.log.values.pop()
+    key.log.pop()
     key.restart(learner)
     with pytest.raises(ml.StateError, match="the log"):
         key.take(event(3, 3))
@@ -140,3 +124,11 @@ def test_a_held_event_is_released_after_a_restart_with_another_lateness_and_orde
     key.restart(summing(lateness=60, order="arrival"))
     key.fire(key.live.alarms.time_of(tag) // SECOND)
     assert key.predictions() == [0]
+
+
+def test_an_item_that_was_changed_in_the_inbox_stops_the_job(summing):
+    key = OneKey(summing())
+    key.take(event(1, 5, y=1, lt=6))
+    key.inbox[0] = key.inbox[0].replace(b"\x3f\xf0", b"\x3f\xf1")  # The label, 1.0, gains a sixteenth.
+    with pytest.raises(ml.StateError, match="checksum"):
+        key.fire(10)

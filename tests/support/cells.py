@@ -5,7 +5,7 @@ from collections import defaultdict
 from beam_online.keyed.deferred import bytes_of
 from beam_online.keyed.entry import NO_STAMP
 from beam_online.keyed.live import Live
-from beam_online.keyed.outbox import Outbox
+from beam_online.keyed.outbox import EVENT, LABEL, Outbox
 from beam_online.keyed.plan import Plan
 from beam_online.keyed.replay import outputs_of
 from beam_online.keyed.times import END, SECOND
@@ -29,7 +29,14 @@ class Bag(list):
     add = list.append
 
     def read(self):
-        return list(self)
+        return self[::-1]  # A bag keeps no order.
+
+
+def deliver(live, key, item, core, inbox, log):
+    if live.stage.sorts:
+        live.hold(key, [item], inbox)
+    else:
+        list(live.answer(key, [item], core, log))
 
 
 class LiveJob:
@@ -48,9 +55,9 @@ class LiveJob:
     def take(self, events, labels, watermark, firing=None):
         """With `firing`, only that many stages fire, and the next one's items stay in flight, in its inbox."""
         for event in events:
-            self.plan.entry.event(event, NO_STAMP, False, self.out)
+            self.plan.entry.enter(EVENT, event, NO_STAMP, False, self.out)
         for label in labels:
-            self.plan.entry.label(label, NO_STAMP, False, self.out)
+            self.plan.entry.enter(LABEL, label, NO_STAMP, False, self.out)
         self._fire(watermark * SECOND, len(self.stages) if firing is None else firing)
 
     def finish(self):
@@ -61,11 +68,10 @@ class LiveJob:
         for depth, (live, keys) in enumerate(zip(self.stages, self.keys)):
             coming, self.out.forwarded = self.out.take_partials() if live.stage.is_overall else self.out.forwarded, []
             for key, item in coming:
-                core, inbox, log = keys[key]
-                if live.stage.sorts or depth >= firing:
-                    live.hold(key, item, inbox)
+                if depth >= firing:
+                    live.hold(key, [item], keys[key][1])
                 else:
-                    live.answer(key, item, core, log)
+                    deliver(live, key, item, *keys[key])
             for key, cells in keys.items() if depth < firing else ():
                 list(live.fire(key, time, time, *cells))
 

@@ -16,6 +16,7 @@ from beam_online.ml._core.component import ENTRIES, TAGS, signature_of
 from beam_online.ml._core.errors import StateError
 from beam_online.ml._core.framing import pack, unpack
 from beam_online.ml._core.inputs import shown
+from beam_online.ml._core.recipe import Recipe, built, list_of, tuple_of
 from beam_online.ml._core.wrapper import unpickled, unwrapped
 
 _LIST: Final = 0
@@ -110,33 +111,6 @@ def dump_packed_definition(model: object) -> object:
     return packed
 
 
-class Recipe:
-    """A call that has been read from a definition, and can be made many times. An argument may be a recipe too."""
-
-    def __init__(self, make: Any, values: list[Any], named: dict[str, Any]) -> None:
-        self.make = make
-        self.values = tuple(values)
-        self.named = named
-
-    def build(self) -> Any:
-        if self.named:
-            named = {name: _built(value) for name, value in self.named.items()}
-            return self.make(*[_built(value) for value in self.values], **named)
-        return self.make(*tuple([_built(value) for value in self.values])) if self.values else self.make()
-
-
-def _built(value: object) -> Any:
-    return value.build() if isinstance(value, Recipe) else value
-
-
-def _list(*items: Any) -> object:
-    return list(items)
-
-
-def _tuple(*items: Any) -> object:
-    return items
-
-
 def _dict(*pairs: Any) -> object:
     return dict(pairs)
 
@@ -181,7 +155,7 @@ def _read(data: Any, trust: bool) -> Any:
             raise _untrusted("a pickled model or function, and opening a pickle can run any code")
         return Recipe(unpickled, [data[1]], {})
     expect(head in (_LIST, _TUPLE, _DICT), "a class, a list, a tuple or a dict")
-    make: Any = _list if head == _LIST else _tuple if head == _TUPLE else _dict
+    make: Any = list_of if head == _LIST else tuple_of if head == _TUPLE else _dict
     return Recipe(make, [_read(item, trust) for item in data[1:]], {})
 
 
@@ -205,4 +179,4 @@ def load_packed_definition(packed: bytes, trust: bool) -> Any:
             recipes.clear()
         if len(packed) <= _MAX_RECIPE_BYTES:
             recipes[packed] = recipe
-    return _built(recipe)
+    return built(recipe)
