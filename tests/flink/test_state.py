@@ -3,10 +3,9 @@
 import dataclasses
 import json
 import re
-from pathlib import Path
 
 import pytest
-from support.flink import environment, publish, require_flink, savepoint, stop, wait_on, watched
+from support.flink import environment, note, publish, require_flink, savepoint, stop, stored, wait_on, watched
 
 require_flink()
 
@@ -25,21 +24,8 @@ def event(key, time):
     return {"k": key, "t": time, "x": 1.0, "y": 2.0}
 
 
-def note(stream, path):
-    def append(record):
-        with path.open("a") as file:
-            file.write(json.dumps(record) + "\n")
-
-    path.touch()
-    stream.map(append)
-
-
 def noted(path):
     return [json.loads(line) for line in path.read_text().split("\n")[:-1]]
-
-
-def stored(path):
-    return b"".join(file.read_bytes() for file in Path(path.removeprefix("file:")).iterdir())
 
 
 EVENTS = [event(f"short-lived {number}", time) for time in (0, 10) for number in range(KEYS)]

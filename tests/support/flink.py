@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +84,15 @@ def publish(path, lines):
     draft.rename(path)
 
 
+def note(stream, path):
+    def append(record):
+        with path.open("a") as file:
+            file.write(json.dumps(record) + "\n")
+
+    path.touch()
+    stream.map(append)
+
+
 def wait_on(job, what, condition):
     """It raises the job's error, if that ends first."""
     result = job.get_job_execution_result()
@@ -98,6 +108,10 @@ def _canonical():
 
 def savepoint(job, folder):
     return job._j_job_client.triggerSavepoint(str(folder), _canonical()).get()
+
+
+def stored(path):
+    return b"".join(file.read_bytes() for file in Path(path.removeprefix("file:")).iterdir())
 
 
 def stop(job, folder, drain):
