@@ -1,4 +1,4 @@
-# Each target does its own set-up, in .venvs/. It needs Python 3.10 or later, and a C compiler for the compiled build.
+# Each target does its own set-up, in .venvs/. It needs Python 3.11 or later (with Flink, 3.11 or 3.12) and a C compiler.
 PYTHON ?= python3
 VENVS := $(CURDIR)/.venvs
 SOURCES := $(shell find beam_online -type f -not -path '*/__pycache__/*') setup.py pyproject.toml
@@ -10,7 +10,7 @@ ELSEWHERE := mkdir -p .cache/elsewhere && cd .cache/elsewhere &&
 FLIGHTS := data/flights_2013_jan_apr.csv.gz --key carrier --id id --features dep_delay,distance,local_hour \
 	--target arr_delay --time dep_utc --label-time label_utc --model "StandardScaler() | LinearRegression()"
 
-.PHONY: demo demo-flink test test-compiled test-pure test-flink test-cluster lint bench java clean
+.PHONY: demo demo-flink test test-compiled test-pure test-flink test-cluster soak lint bench java clean
 
 demo: .venvs/demo/ready
 	.venvs/demo/bin/beam-online run $(FLIGHTS) --out out/flights --overwrite
@@ -23,7 +23,7 @@ test: test-compiled test-pure test-flink
 
 test-compiled: .venvs/beam/ready
 	$(ELSEWHERE) $(VENVS)/beam/bin/python -m pytest $(CURDIR)/tests -q -n 2 --dist worksteal --build compiled \
-		--ignore $(CURDIR)/tests/flink --ignore $(CURDIR)/tests/cluster
+		$(addprefix --ignore $(CURDIR)/tests/,flink cluster soak)
 
 # Compiled code has no docstrings, so the doctests run here.
 test-pure: .venvs/beam/ready
@@ -41,17 +41,24 @@ test-cluster: java .venvs/flink/ready
 	@command -v mvn > /dev/null || { echo "Kafka is fetched with Maven: apt-get install maven"; exit 1; }
 	$(ELSEWHERE) $(VENVS)/flink/bin/python -m pytest -q --build compiled $(CURDIR)/tests/cluster
 
+soak: java .venvs/flink/ready
+	$(ELSEWHERE) JVM_ARGS=-XX:+UseSerialGC $(VENVS)/flink/bin/python -m pytest -q -s --build compiled $(CURDIR)/tests/soak
+
 lint: .venvs/beam/ready
 	.venvs/beam/bin/ruff check
 	.venvs/beam/bin/ruff format --check
 	.venvs/beam/bin/mypy
 
-# Run it on a machine that is doing nothing else.
-bench: .venvs/beam/ready
+# Run it on a machine that is doing nothing else. River asks for a newer numpy than PyFlink allows, but runs on the older.
+bench: java .venvs/beam/ready .venvs/flink/ready
 	.venvs/beam/bin/pip install --quiet --group bench
+	.venvs/flink/bin/pip install --quiet --no-deps --constraint constraints/beam.txt river narwhals "scipy<1.17"
 	$(ELSEWHERE) $(VENVS)/beam/bin/python $(CURDIR)/benchmarks/models --json models.json
-	$(ELSEWHERE) $(VENVS)/beam/bin/python $(CURDIR)/benchmarks/engines --json engines.json
-	$(ELSEWHERE) $(VENVS)/beam/bin/python $(CURDIR)/benchmarks/pages.py models.json engines.json
+	$(ELSEWHERE) for part in beam growth commands beam-workers; do \
+		$(VENVS)/beam/bin/python $(CURDIR)/benchmarks/engines $$part --json $$part.json || exit; done
+	$(ELSEWHERE) for part in flink flink-workers; do \
+		$(VENVS)/flink/bin/python $(CURDIR)/benchmarks/engines $$part --json $$part.json || exit; done
+	$(ELSEWHERE) $(VENVS)/beam/bin/python $(CURDIR)/benchmarks/pages.py .
 
 java:
 	@java -version > /dev/null 2>&1 || { echo "Flink needs Java 17: apt-get install openjdk-17-jre-headless"; exit 1; }

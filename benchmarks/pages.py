@@ -1,11 +1,12 @@
-"""Writes docs/benchmarks.md, its chart and docs/models.md from the figures of the two benchmarks.
+"""Writes docs/benchmarks.md, its charts and docs/models.md from the benchmarks' figures.
 
-python path/to/benchmarks/pages.py MODELS.json ENGINES.json     # from outside the checkout
+python path/to/benchmarks/pages.py FOLDER     # of their JSON files; from outside the checkout
 """
 
 import json
 import os
 import platform
+import re
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -17,8 +18,6 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 DOCS = CHECKOUT / "docs"
 sys.path += [str(CHECKOUT), str(CHECKOUT / "tests")]
 
-MODES = {"bounded": "bounded", "arrival": "stateful, arrival order", "event_time": "stateful, event-time order"}
-
 PAGE = """# Benchmarks
 
 `make bench` writes this page. Every figure is a ratio to a peer in the same run: the contenders take turns, and the
@@ -26,23 +25,7 @@ ratio is the median over the turns. Times are CPU time, and vary up to twofold o
 
 {machine}
 
-## Inside Beam
-
-`StandardScaler | LogisticRegression` on 8 features, {events:,} events, {engine_turns} turns, on `FnApiRunner` in one
-process with its state cache off for all. Each contender emits a prediction and a scored record for each event. The
-events fall within one second, so a key's are released by one timer. Start-up, a run of one event, is subtracted.
-
-- The **floor** has the same source, shuffle and state access, and emits two constant records.
-- **Usual** is a River model in a stateful DoFn, pickled at each event.
-- **Tuned** is River by hand: grouped and sorted, or kept as an object until the bundle commits, with a bag and a timer
-  for event-time order. It checks nothing, and keeps no metrics.
-
-| input | keys | µs per event | start-up, s | throughput, against the floor | against usual | against tuned |
-|---|--:|--:|--:|--:|--:|--:|
 {engines}
-
-Ours also checks each record, and keeps metrics and baselines. Throughput on Flink has not been measured; [its
-page](flink.md) has the delay from event to prediction.
 
 ## In a plain loop
 
@@ -63,15 +46,9 @@ def machine():
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     name = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
-    peers = f"Beam {version('apache-beam')} and River {version('river')}"
+    flink = re.search("apache-flink==(.*)", (CHECKOUT / "constraints" / "flink.txt").read_text("utf-8"))[1]
+    peers = f"Beam {version('apache-beam')}, Flink {flink} and River {version('river')}"
     return f"The machine has {os.cpu_count()} cores of {name}, with Python {platform.python_version()}, {peers}."
-
-
-def engine_row(result):
-    return (
-        f"| {MODES[result['mode']]} | {result['keys']:,} | {result['us_per_event']:.0f} | {result['start_up']:.1f} "
-        f"| {result['floor']:.0%} | {result['usual']:.1f}x | {result['tuned']:.1f}x |"
-    )
 
 
 def model_row(case):
@@ -114,16 +91,16 @@ def chart(ratios):
 
 def main():
     from benchmarks import catalogue
+    from benchmarks.engines import page
 
-    models, engines = (json.loads(Path(path).read_text("utf-8")) for path in sys.argv[1:3])
+    folder = Path(sys.argv[1])
+    models = json.loads((folder / "models.json").read_text("utf-8"))
     cases = models["cases"]
     ratios = {case["case"]: case["contenders"]["River"]["ratio"] for case in cases if "River" in case["contenders"]}
     chart(ratios)
     text = PAGE.format(
         machine=machine(),
-        events=engines["events"],
-        engine_turns=engines["repeats"],
-        engines="\n".join(map(engine_row, engines["results"])),
+        engines=page.text(folder, DOCS / "images" / "engines.png"),
         model_turns=models["repeats"],
         count=len(ratios),
         mean=geometric_mean(ratios.values()),

@@ -19,20 +19,16 @@ def _both(prediction, scored):
     return prediction, TaggedOutput("scored", scored)
 
 
-def _by_time(rows):
-    return sorted(rows, key=lambda row: row["time"])
-
-
 class SortedFloor(beam.DoFn):
     def process(self, group):
-        for _ in _by_time(group[1]):
+        for _ in job.by_time(group[1]):
             yield from _both(job.PREDICTION, job.SCORED)
 
 
 class SortedTuned(beam.DoFn):
     def process(self, group):
         model = job.river_model()
-        for row in _by_time(group[1]):
+        for row in job.by_time(group[1]):
             yield from _both(*job.river_step(model, row))
 
 
@@ -78,7 +74,7 @@ def _buffering(state_param, release):
 
         @on_timer(spec)
         def fire(self, bag=BAG, state=state_param):
-            rows = _by_time(bag.read())
+            rows = job.by_time(bag.read())
             bag.clear()
             yield from release(rows, state)
 
@@ -119,22 +115,14 @@ def _ours(order, is_bounded=False):
 
 
 CONTENDERS = {
-    "bounded": {
-        "ours": _ours("event_time", is_bounded=True),
-        "floor": _by_hand(SortedFloor, groups=True),
-        "usual": _by_hand(Usual),
-        "tuned": _by_hand(SortedTuned, groups=True),
-    },
-    "arrival": {
-        "ours": _ours("arrival"),
-        "floor": _by_hand(ArrivalFloor),
-        "usual": _by_hand(Usual),
-        "tuned": _by_hand(ArrivalTuned),
-    },
-    "event_time": {
-        "ours": _ours("event_time"),
-        "floor": _by_hand(_buffering(BYTES, _release_nothing)),
-        "usual": _by_hand(Usual),
-        "tuned": _by_hand(_buffering(OBJECT, _release_to_river)),
-    },
+    ("bounded", "ours"): _ours("event_time", is_bounded=True),
+    ("bounded", "floor"): _by_hand(SortedFloor, groups=True),
+    ("bounded", "tuned"): _by_hand(SortedTuned, groups=True),
+    ("arrival", "ours"): _ours("arrival"),
+    ("arrival", "floor"): _by_hand(ArrivalFloor),
+    ("arrival", "tuned"): _by_hand(ArrivalTuned),
+    ("arrival", "usual"): _by_hand(Usual),
+    ("event_time", "ours"): _ours("event_time"),
+    ("event_time", "floor"): _by_hand(_buffering(BYTES, _release_nothing)),
+    ("event_time", "tuned"): _by_hand(_buffering(OBJECT, _release_to_river)),
 }

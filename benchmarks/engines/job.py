@@ -1,27 +1,43 @@
 """The job that every contender does: a scaled logistic regression on 8 features for each key, learning at once."""
 
+import functools
+import itertools
 import random
+from collections import namedtuple
 
 from beam_online import Learner, ml
 
+MODEL = "StandardScaler() | LogisticRegression()"
 FEATURES = [f"x{number}" for number in range(8)]
 START = 1_700_000_000
 
+Run = namedtuple("Run", "who events keys")
+"""`who` is a mode and a contender's name."""
 
-def events(count, keys):
-    """All within one second, so that a key needs one timer: on the local runner, timers are very slow."""
+
+def example(draw):
+    x = {name: draw.gauss(0, 1) for name in FEATURES}
+    return {**x, "y": x["x0"] + x["x1"] + draw.gauss(0, 1) > 0}
+
+
+def stream(per_second, keys):
     draw = random.Random(0)
-    rows = []
-    for number in range(count):
-        x = {name: draw.gauss(0, 1) for name in FEATURES}
-        y = x["x0"] + x["x1"] + draw.gauss(0, 1) > 0
-        rows.append({"key": f"k{draw.randrange(keys)}", "id": number, "time": START + number / count, **x, "y": y})
-    return rows
+    for id in itertools.count():
+        yield {"key": f"k{draw.randrange(keys)}", "id": id, "time": START + id / per_second, **example(draw)}
+
+
+@functools.cache
+def events(count, keys):
+    """All within one second, so that a key needs one timer: on Beam's local runner, timers are very slow."""
+    return list(itertools.islice(stream(count, keys), count))
 
 
 def learner(order):
-    model = ml.preprocessing.StandardScaler() | ml.linear_model.LogisticRegression()
-    return Learner(model=model, key="key", id="id", time="time", features=FEATURES, target="y", order=order)
+    return Learner(model=ml.parse(MODEL), key="key", id="id", time="time", features=FEATURES, target="y", order=order)
+
+
+def by_time(rows):
+    return sorted(rows, key=lambda row: row["time"])
 
 
 def river_model():
