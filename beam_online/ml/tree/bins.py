@@ -43,8 +43,9 @@ class Bins:
     def nearest(self, value: float) -> i64:
         """The row of a value's bin, or 0 when there are none."""
         sought, row = self.found
-        if value == sought:
-            return row
+        return row if value == sought else self._search(value)
+
+    def _search(self, value: float) -> i64:
         centres = self.centres
         low: i64 = 0
         count: i64 = len(centres)
@@ -66,13 +67,14 @@ class Bins:
         if slot >= self.width:
             self.width = slot + 1
             self.sums = widened(self.sums, size + 1, self.width, 0.0)
-        if row == 0 or self.centres[row - 1] != value:
-            if not numeric and size >= _MAX_CATEGORIES:
-                row = 0
-            # If a bin has over twice its share, some pair of neighbours has less, and merging them gains.
-            elif not numeric or size < max_bins or self.sums[row * self.width] * self.count > 2.0 * (self.sums[0] + w):
+        # If a bin has over twice its share, some pair of neighbours has less, and merging them gains.
+        settled = numeric and size >= max_bins and self.sums[row * self.width] * self.count <= 2.0 * (self.sums[0] + w)
+        if not settled and (row == 0 or self.centres[row - 1] != value):
+            if numeric or size < _MAX_CATEGORIES:
                 row = self._open(row + 1 if row == 0 or value > self.centres[row - 1] else row, value)
                 size += 1
+            else:
+                row = 0
         sums, at = self.sums, row * self.width
         sums[0] += w
         sums[slot] += amount

@@ -22,9 +22,9 @@ from beam_online.ml.tree.bins import empty_bins
 from beam_online.ml.tree.columns import CATEGORICAL
 from beam_online.ml.tree.grove import GroveClassifier, GroveRegressor, register_trees
 from beam_online.ml.tree.leaves import LEAVES, Leaf
-from beam_online.ml.tree.nodes import PLAN, SHAPE_AND_CUTS, Plan, Tree
+from beam_online.ml.tree.nodes import NONE, PLAN, SHAPE_AND_CUTS, Plan, Tree
 from beam_online.ml.tree.splits import Split
-from beam_online.ml.tree.targets import Classes, Numbers
+from beam_online.ml.tree.targets import Classes, Numbers, largest, largest_of
 
 TUNABLE: Final = ["grace_period", "max_depth", "delta", "tau", "min_samples_leaf", "max_nodes"]
 TUNABLE_FOR_CLASSES: Final = [*TUNABLE, "split_criterion", "nb_threshold", "min_branch_fraction", "max_share_to_split"]
@@ -106,10 +106,10 @@ class HoeffdingTree(Tree):
         rules = self.rules
         if rules.regresses:
             if rules.has_model:
-                self._test(node, leaf, values, y, w)
+                self._test_line(node, leaf, values, y, w)
         # Naive Bayes is most of the cost, so an older leaf tests it on a sample.
         elif rules.chooses and (leaf.seen < 4.0 * float(rules.grace_period) or rules.random.below(8) == 0):
-            self._test(node, leaf, values, y, w)
+            self._test_bayes(node, leaf, values, y, w)
         self._count(node, leaf, values, y, w, self.plan.max_nodes - self.size())
 
     def teach(self, node: i64, values: Floats, y: float, w: float, room: i64) -> float:
@@ -119,7 +119,12 @@ class HoeffdingTree(Tree):
             self.refine(node, values, answer)
             return self.target.loss(answer, y)
         leaf = self._leaf_at(node)
-        loss = self._test(node, leaf, values, y, w)
+        if not self.rules.has_model:
+            loss = self.target.loss(self._plain_answer(node), y)
+        elif self.rules.regresses:
+            loss = self._test_line(node, leaf, values, y, w)
+        else:
+            loss = self._test_bayes(node, leaf, values, y, w)
         self._count(node, leaf, values, y, w, room)
         return loss
 
@@ -149,22 +154,36 @@ class HoeffdingTree(Tree):
             self.rules.watch_columns(leaf)
         return leaf
 
-    def _test(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float) -> float:
-        """Tries a leaf's model against its plain answer, and returns the loss of the one that it trusted."""
+    def _test_bayes(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float) -> float:
+        """Tries naive Bayes against the majority, and returns the loss of the one that was trusted."""
+        width, label = self.target.width, i64(y)
+        verdict = leaf.recalled(values, width - 1)
+        if verdict == NONE:
+            answer = self._plain_answer(node)
+            leaf.bayes(self.rules.columns, values, answer)
+            verdict = largest(answer)
+        plain = 0.0 if largest_of(self.tallies, node * width + 1, width - 1) == label else 1.0
+        modelled = 0.0 if verdict == label else 1.0
+        loss = modelled if self._trusts_model(node, leaf) else plain
+        if self.rules.chooses:
+            leaf.lead += w * (plain - modelled)
+        return loss
+
+    def _test_line(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float) -> float:
+        """Tries the linear model against the mean, trains it, and returns the loss of the one that was trusted."""
         rules = self.rules
-        trusted = self._trusts_model(node, leaf)
         answer = self._plain_answer(node)
-        plain = self.target.loss(answer, y)
-        if not rules.has_model:
-            return plain
-        if rules.regresses:
-            self._fit_line(node, leaf, values, y, w, answer)
-            modelled = self.target.loss(answer, y)
-        else:
-            modelled = 0.0 if leaf.verdict(rules.columns, values, answer) == i64(y) else 1.0
-            if rules.chooses:
-                leaf.lead += w * (plain - modelled)
-        return modelled if trusted else plain
+        mean = answer[0]
+        if len(leaf.line) == 0:
+            leaf.line = append(leaf.line, mean if self.weight(node) > 0.0 else y)
+        modelled = leaf.linear(rules.columns, values)
+        if self._trusts_model(node, leaf):
+            answer[0] = modelled
+        error = y - modelled
+        if rules.chooses:
+            leaf.lead = rules.model_selector_decay * leaf.lead + (y - mean) * (y - mean) - error * error
+        leaf.fit_line(rules.columns, values, error, w * rules.learning_rate)
+        return self.target.loss(answer, y)
 
     def _count(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float, room: i64) -> None:
         rules = self.rules
@@ -178,17 +197,6 @@ class HoeffdingTree(Tree):
             leaf.tried = leaf.seen
             if room >= 2 and self.depth(node) < rules.depth_limit and not self._is_pure(node):
                 self._try_to_split(node, leaf)
-
-    def _fit_line(self, node: i64, leaf: Leaf, values: Floats, y: float, w: float, answer: Floats) -> None:
-        """Replaces the mean in `answer` by the linear model's prediction, and then trains that model."""
-        rules, mean = self.rules, answer[0]
-        if len(leaf.line) == 0:
-            leaf.line = append(leaf.line, mean if self.weight(node) > 0.0 else y)
-        answer[0] = leaf.linear(rules.columns, values)
-        error = y - answer[0]
-        if rules.chooses:
-            leaf.lead = rules.model_selector_decay * leaf.lead + (y - mean) * (y - mean) - error * error
-        leaf.fit_line(rules.columns, values, error, w * rules.learning_rate)
 
     def _is_pure(self, node: i64) -> bool:
         at = node * self.target.width

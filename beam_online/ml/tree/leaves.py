@@ -9,7 +9,7 @@ from beam_online.ml._core.codecs import expect
 from beam_online.ml._core.vector import zeros
 from beam_online.ml.tree.bins import Bins, unpacked_bins
 from beam_online.ml.tree.columns import CATEGORICAL, Columns
-from beam_online.ml.tree.nodes import are_equal
+from beam_online.ml.tree.nodes import NONE, are_equal
 from beam_online.ml.tree.packing import Packed, Packer, Unpacker
 from beam_online.ml.tree.targets import largest
 
@@ -59,13 +59,12 @@ class Leaf:
         _normalize(answer)
         self.judged = (values, len(answer), largest(answer))
 
-    def verdict(self, columns: Columns, values: Floats, prior: Floats) -> i64:
-        """The likeliest class by naive Bayes. It may overwrite `prior`."""
-        row, classes, choice = self.judged
-        if classes == len(prior) and are_equal(row, values):
+    def recalled(self, values: Floats, classes: i64) -> i64:
+        """The class that `bayes` chose for this very row, or `NONE` if it has not judged it since the leaf learned."""
+        row, among, choice = self.judged
+        if among == classes and are_equal(row, values):
             return choice
-        self.bayes(columns, values, prior)
-        return largest(prior)
+        return NONE
 
     def linear(self, columns: Columns, values: Floats) -> float:
         line = self.line

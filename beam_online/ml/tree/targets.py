@@ -33,10 +33,14 @@ def log_gamma(x: float) -> float:
 
 def largest(answer: Floats) -> i64:
     """The likeliest class: the first of equals."""
+    return largest_of(answer, 0, len(answer))
+
+
+def largest_of(values: Floats, start: i64, count: i64) -> i64:
+    """The place of the largest of `count` values, counted from `start`."""
     best: i64 = 0
-    for k in range(1, i64(len(answer))):
-        if answer[k] > answer[best]:
-            best = k
+    for k in range(1, count):
+        best += (k - best) & -i64(values[start + k] > values[start + best])  # With no branch to mispredict.
     return best
 
 
