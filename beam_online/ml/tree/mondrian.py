@@ -98,51 +98,63 @@ class MondrianTree(Tree):
         )
 
     def _extend(self, leaf: i64, values: Floats, y: float) -> i64:
-        """Cuts an example off at the highest node where a cut comes in time, if there is one, and returns its leaf.
+        """Cuts an example off at the first cut that comes in time, if there is one, and returns its leaf.
 
-        The paper walks down. The draws are independent, so this walks up instead, and stops at the first box that holds
-        the example: all those above hold it too.
+        The paper measures each box from the root down, and draws at that rate. This draws at a bound on all the rates,
+        and measures only the box in whose life the draw falls: thinning (Lewis and Shedler 1979).
         """
-        top: i64 = NONE
-        when = 0.0
-        node = leaf
-        parent, splits_pure = self.parent, self.rules.split_pure
-        while node != NONE:
-            if splits_pure or not self._is_spared(node, y):
-                rate = self._distance(node, values)
-                if rate == 0.0 and self._holds(node, values):
-                    break
-                time = self._next_cut(node, rate)
-                if time < _NEVER and self._may_deepen(node):
-                    top, when = node, time
+        parent, random = self.parent, self.plan.random
+        lowest = leaf
+        while lowest != NONE and self._is_spared(lowest, y):
+            lowest = parent[lowest]
+        bound = self._farthest(lowest, values)
+        time = 0.0
+        while bound > 0.0:
+            time += random.exponential(bound)
+            if time >= self._death(lowest):
+                break
+            node = self._alive_at(time, lowest)
+            rate = self._distance(node, values)
+            if random.uniform() * bound >= rate:  # Not a cut. The rest of this node's life has a draw of its own.
+                time = time + random.exponential(rate) if rate > 0.0 else _NEVER
+            if single(time) < self._death(node) and self._may_deepen(node):
+                return self._cut_off(node, single(time), values, rate)
+            time = self._death(node)
+        return leaf
+
+    def _alive_at(self, time: float, node: i64) -> i64:
+        """The node or its ancestor that had been born by this time, and had not split."""
+        parent, times = self.parent, self.time
+        while node and times[parent[node]] > time:
             node = parent[node]
-        return leaf if top == NONE else self._cut_off(top, when, values)
+        return node
 
-    def _next_cut(self, node: i64, rate: float) -> float:
-        """When a cut comes at this rate, if that is within the node's life."""
-        if rate <= 0.0:
-            return _NEVER
-        birth, death, draw = self._birth(node), self._death(node), self.plan.random.uniform()
-        if 1.0 - draw > rate * (death - birth):  # -log(draw) is larger still, and so most draws need no logarithm.
-            return _NEVER
-        time = single(birth - math.log(draw) / rate)
-        return time if time < death else _NEVER
+    def _farthest(self, node: i64, values: Floats) -> float:
+        """The greatest distance to the box of a node or of its ancestors, whose boxes hold its own."""
+        farthest = 0.0
+        while node != NONE:
+            farthest = max(farthest, self._distance(node, values))
+            if not self._lacks_a_side(node, values):
+                break
+            node = self.parent[node]
+        return farthest
 
-    def _holds(self, node: i64, values: Floats) -> bool:
-        """A box that has never had one of the features is at no distance, though its parent's may be."""
-        holds = True
+    def _lacks_a_side(self, node: i64, values: Floats) -> bool:
+        """A box that has never had one of the features is at no distance on it, though its parent's may be."""
+        box, at = self.box, 2 * node * self.sides
+        lacks = False
         for side in range(self.sides):
-            holds = holds and not values[side] < self.box[2 * (node * self.sides + side)] == _NEVER
-        return holds
+            lacks = lacks or (box[at + 2 * side] == _NEVER and values[side] == values[side])
+        return lacks
 
     def _may_deepen(self, node: i64) -> bool:
         return self.plan.max_depth is None or self.depth(node) + self.height[node] < self.plan.depth_limit
 
-    def _cut_off(self, node: i64, time: float, values: Floats) -> i64:
+    def _cut_off(self, node: i64, time: float, values: Floats, distance: float) -> i64:
         """Moves a node one level down, beside a new leaf, which it returns."""
         side: i64 = 0
         total = 0.0
-        draw = self.plan.random.uniform() * self._distance(node, values)
+        draw = self.plan.random.uniform() * distance
         for candidate in range(self.sides):
             gap = self._gap(node, values, candidate)
             if gap > 0.0 and total <= draw:
