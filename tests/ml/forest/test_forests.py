@@ -121,3 +121,13 @@ def test_the_state_is_at_most_a_fifth_of_rivers_pickle(name, data):
     stream = (datasets.binary(data) if data else datasets.flights())[:1_000]
     ours, theirs = (taught(getattr(library, name)(seed=1), stream) for library in (ml.forest, river))
     assert 5 * len(ml.dumps(ours)) <= len(pickle.dumps(theirs))
+
+
+@pytest.mark.heavy
+def test_along_a_drifting_stream_the_adaptive_forest_averages_a_fifth_of_rivers_pickle():
+    """Both sizes swing fourfold as trees are replaced, so no single row says much."""
+    ours, theirs = ARFClassifier(seed=1), pytest.importorskip("river.forest").ARFClassifier(seed=1)
+    stream = datasets.binary("elec2")
+    parts = [stream[start : start + 5_000] for start in range(0, len(stream), 5_000)]
+    our_bytes = sum(len(ml.dumps(taught(ours, part))) for part in parts)
+    assert 5 * our_bytes <= sum(len(pickle.dumps(taught(theirs, part))) for part in parts)
