@@ -92,16 +92,6 @@ class Entry:
         except ValueError as error:
             self._reject(kind, error, record, out)
 
-    def time_of(self, kind: str, record: object, stamp: int, out: Outbox) -> int | None:
-        """For a live source to make its watermark from. A record whose time must not move one is rejected here."""
-        try:
-            return self._time(self.time if kind == EVENT else self.label_time, self._open(record), stamp, True)
-        except ValueError as error:
-            out.n_events += kind == EVENT
-            out.n_labels += kind == LABEL
-            self._reject(kind, error, record, out)
-            return None
-
     def _reject(self, kind: str, error: ValueError, record: object, out: Outbox) -> None:
         out.reject(kind, self.reason, f"{self.subject}: {error}" if self.subject else str(error), record)
 
