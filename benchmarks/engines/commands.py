@@ -19,8 +19,8 @@ FLAGS = [
     *("--features", "dep_delay,distance,local_hour", "--target", "arr_delay"),
 ]
 LINEAR = "StandardScaler() | LinearRegression()"
-FOREST = "ARFRegressor(n_models=30, seed=1)"
-ROWS = 200_000
+FOREST = "ARFRegressor(n_models=100, seed=1)"
+ROWS = 50_000
 WORKERS = {
     "beam": {1: [], 2: ["--", "--direct_num_workers=2", "--direct_running_mode=multi_processing"]},
     "flink": {1: ["--engine", "flink"], 2: ["--engine", "flink", "--", "-p", "2"]},

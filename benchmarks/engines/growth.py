@@ -1,5 +1,6 @@
 """How the cost grows: with events and keys on Beam, and with one key's state on the driver that both engines share."""
 
+import functools
 import random
 import time
 
@@ -92,8 +93,8 @@ def with_waiting_labels(count):
         keys = {n: OneKey(job.MODEL, order, PER_SECOND, delay=n / PER_SECOND - 0.005) for n in WAITING}
         for n, key in keys.items():
             key.run(n)
-        # As many events as wait in the largest, so that each turn pays for writing its log afresh.
-        turns = Turns({n: lambda key=key: key.run(max(WAITING)) for n, key in keys.items()}, count)
+        # At least as many events as wait, so that each turn pays for writing the log afresh.
+        turns = Turns({n: functools.partial(key.run, max(n, 20_000)) for n, key in keys.items()}, count)
         yield {"order": order, "us_per_event": [turns.cost(n) * 1e6 for n in WAITING]}
 
 
@@ -102,7 +103,7 @@ def with_a_forest(count):
     for (_, bundle), key in keys.items():
         key.run(5_000)
         key.bundle, key.encodings = bundle, 0
-    turns = Turns({which: lambda key=key: key.run(PER_SECOND) for which, key in keys.items()}, count)
+    turns = Turns({which: functools.partial(key.run, PER_SECOND) for which, key in keys.items()}, count)
     for (order, bundle), key in keys.items():
         yield {
             "order": order,
