@@ -15,14 +15,18 @@ def check(runner, contenders):
     expected = _probabilities(job.learner("event_time").replay(rows).predictions)
     for (mode, name), contender in contenders.items():
         records = runner.records(contender, rows)
-        is_alike = name == "floor" or all(map(math.isclose, _probabilities(records), expected))
+        is_alike = name == "floor" or _are_close(_probabilities(records), expected)
         if len(records) != 2 * len(rows) or not is_alike:
             raise RuntimeError(f"{name} does another job in mode {mode}")
 
 
 def _probabilities(records):
     by_id = {int(record["id"]): record["proba"] for record in records if "proba" in record}
-    return [by_id[id].get(True, 0.5) for id in sorted(by_id)]
+    return [proba["true" if "true" in proba else True] for _, proba in sorted(by_id.items())]
+
+
+def _are_close(found, expected):
+    return len(found) == len(expected) and all(map(math.isclose, found, expected))
 
 
 def measure(runner, contenders, events, keys, count):
