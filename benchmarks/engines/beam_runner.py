@@ -55,7 +55,7 @@ def timed(runs):
     return contextlib.nullcontext({run: _timed(run) for run in runs})
 
 
-def records(contender, rows):
+def records(who, rows):
     _found.clear()
-    _run(contender, rows, _keep)
+    _run(CONTENDERS[who], rows, _keep)
     return list(_found)

@@ -32,11 +32,22 @@ def _environment():
     return StreamExecutionEnvironment.get_execution_environment(Configuration.from_dict(_SETTINGS)).set_parallelism(1)
 
 
-def records(contender, rows):
+def _process():
+    """A mini-cluster's workers are threads of the process that started it, and change its environment."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def _collect(who, rows):
     env = _environment()
-    predictions, scored = contender(env, env.from_collection(list(map(json.dumps, rows)), Types.STRING()))
+    lines = env.from_collection(list(map(json.dumps, rows)), Types.STRING())
+    predictions, scored = flink_contenders.CONTENDERS[who](env, lines)
     with predictions.union(scored).execute_and_collect() as found:
         return list(found)
+
+
+def records(who, rows):
+    with _process() as process:
+        return process.submit(_collect, who, rows).result()
 
 
 class _LiveJob:
@@ -112,15 +123,14 @@ def _stop():
 
 @contextlib.contextmanager
 def timed(runs):
-    """A mini-cluster's workers are threads of the process that started it, so each job has a process."""
     with contextlib.ExitStack() as stack:
         folders = {run: stack.enter_context(tempfile.TemporaryDirectory()) for run in runs}
-        spawn = multiprocessing.get_context("spawn")
-        processes = {run: stack.enter_context(ProcessPoolExecutor(1, spawn)) for run in runs}
-        started = {run: process.submit(_start, folders[run], *run) for run, process in processes.items()}
+        processes = {run: stack.enter_context(_process()) for run in runs}
+        starting = {run: process.submit(_start, folders[run], *run) for run, process in processes.items()}
+        start_ups = {run: future.result() for run, future in starting.items()}
         for process in processes.values():
             stack.callback(process.submit, _stop)
         warming = [processes[run].submit(_turn) for run in runs for _ in range(_WARM_UP_EVENTS // run.events)]
         for turn in warming:
             turn.result()
-        yield {run: (started[run].result(), lambda on=processes[run]: on.submit(_turn).result()) for run in runs}
+        yield {run: (start_ups[run], lambda on=processes[run]: on.submit(_turn).result()) for run in runs}

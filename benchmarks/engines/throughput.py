@@ -13,8 +13,8 @@ def check(runner, contenders):
     """Those that learn must all give the same probabilities. This also warms the engine up."""
     rows = job.events(300, 3)
     expected = _probabilities(job.learner("event_time").replay(rows).predictions)
-    for (mode, name), contender in contenders.items():
-        records = runner.records(contender, rows)
+    for mode, name in contenders:
+        records = runner.records((mode, name), rows)
         is_alike = name == "floor" or _are_close(_probabilities(records), expected)
         if len(records) != 2 * len(rows) or not is_alike:
             raise RuntimeError(f"{name} does another job in mode {mode}")
