@@ -20,7 +20,7 @@ FLAGS = [
 ]
 LINEAR = "StandardScaler() | LinearRegression()"
 FOREST = "ARFRegressor(n_models=100, seed=1)"
-ROWS = 50_000
+ROWS = 150_000  # With fewer, starting the workers takes much of the time.
 WORKERS = {
     "beam": {1: [], 2: ["--", "--direct_num_workers=2", "--direct_running_mode=multi_processing"]},
     "flink": {1: ["--engine", "flink"], 2: ["--engine", "flink", "--", "-p", "2"]},
