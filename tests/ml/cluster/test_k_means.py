@@ -46,6 +46,14 @@ def test_the_nearest_centre_moves_by_halflife_along_the_features_that_are_there(
     assert model.centers == {0: {"a": 1, "b": 0}, 1: {"a": 100, "b": 100}}
 
 
+def test_learn_predict_one_learns_first():
+    model = taught(KMeans(2), [({"a": 0}, 0), ({"a": 10}, 1)])
+    outlier = {"a": 1000}
+    assert model.predict_one(outlier) == 1
+    assert model.learn_predict_one(outlier) == 0
+    assert model.centers[0] == outlier
+
+
 @pytest.mark.parametrize(("p", "nearest"), [(1, 1), (2, 0), (3, 0)])
 def test_p_is_the_order_of_the_distance(p, nearest):
     model = taught(KMeans(2, p=p), [({"a": 3, "b": 3}, 0), ({"a": 5, "b": 0}, 1)])

@@ -50,6 +50,17 @@ def test_funk_mf_has_rivers_rate():
     assert model.u_latents == {"Ann": [0.5 + 0.1 * 2 * 0.5]}
 
 
+@pytest.mark.parametrize("cls", [reco.FunkMF, reco.BiasedMF])
+def test_the_latents_are_what_sets_two_users_apart_on_two_items(cls):
+    model = cls(seed=1)
+    for user, item, rating in [("Ann", "Up", 5), ("Ann", "It", 1), ("Bo", "Up", 1), ("Bo", "It", 5)] * 20:
+        model.learn_one(user, item, rating)
+    ann, bo = (model.predict_one(user, "Up") - model.predict_one(user, "It") for user in ("Ann", "Bo"))
+    users = np.subtract(model.u_latents["Ann"], model.u_latents["Bo"])
+    items = np.subtract(model.i_latents["Up"], model.i_latents["It"])
+    assert ann - bo == pytest.approx(users @ items)
+
+
 def movielens_rmse(model):
     ratings = datasets.movielens()
     return math.sqrt(np.mean(np.subtract(predictions(model, ratings), [y for _, y in ratings]) ** 2))
