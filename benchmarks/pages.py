@@ -79,7 +79,7 @@ def chart(ratios):
     figure = Figure(figsize=(8, 0.17 * len(ratios) + 0.8), layout="constrained")
     axes = figure.subplots()
     names = sorted(ratios, key=ratios.get)
-    axes.hlines([name[:60] for name in names], 1, [ratios[name] for name in names], color="#2a6f97", linewidth=5)
+    axes.hlines(names, 1, [ratios[name] for name in names], color="#2a6f97", linewidth=5)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlabel="times River's speed", ymargin=0.01)
     axes.xaxis.set_major_formatter("{x:g}")
