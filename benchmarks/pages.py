@@ -20,8 +20,8 @@ sys.path += [str(CHECKOUT), str(CHECKOUT / "tests")]
 
 PAGE = """# Benchmarks
 
-`make bench` writes this page. The contenders take turns, and a ratio is the median of the ratios within each turn. Times
-are CPU time, except for the command line. They vary up to twofold on a shared machine, so trust the ratios.
+`make bench` writes this page. The contenders take turns, and a ratio is the median of the ratios within each turn.
+Times are CPU time, except for the command line. They vary up to twofold on a shared machine, so trust the ratios.
 
 {machine}
 
